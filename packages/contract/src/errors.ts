@@ -1,0 +1,58 @@
+/** Why a call failed. The codes are stable; messages are not. */
+export type ErrorCode =
+  // The caller's input
+  | 'INVALID_URL'
+  | 'INVALID_OPTION'
+  | 'INVALID_KEY'
+  | 'INVALID_VALUE'
+  | 'VALUE_TOO_LARGE'
+  // One request was turned down, and the node is fine
+  | 'REFUSED'
+  | 'OVERLOADED'
+  // The node is not fine
+  | 'TIMEOUT'
+  | 'CONNECTION_LOST'
+  | 'UNREACHABLE'
+  | 'UNAVAILABLE'
+  | 'AUTH_FAILED'
+  | 'MISCONFIGURED'
+  | 'PROTOCOL_ERROR'
+  | 'STORE_FAILED'
+  // The cache
+  | 'LOAD_FAILED'
+  | 'LOAD_TIMEOUT'
+  | 'CONTENDED'
+  | 'UNREADABLE_ENTRY'
+  | 'DISCOVERY_FAILED'
+  | 'BUS_FAILED'
+  | 'CLOSED';
+
+export interface ErrorDetails {
+  /** The name of the node concerned. */
+  readonly node?: string | undefined;
+  /** Whether the request may have reached the node, and so may have taken effect. Default false. */
+  readonly sent?: boolean | undefined;
+  readonly cause?: unknown;
+}
+
+/** Every failure that Ringway itself raises. It never holds a password. */
+export class RingwayError extends Error {
+  override readonly name = 'RingwayError';
+  readonly code: ErrorCode;
+  /** The name of the node concerned, if there is one. */
+  readonly node: string | undefined;
+  /** True when the request may have reached the node: its outcome is then unknown. */
+  readonly sent: boolean;
+
+  constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {
+    super(message, details.cause === undefined ? undefined : { cause: details.cause });
+    this.code = code;
+    this.node = details.node;
+    this.sent = details.sent ?? false;
+  }
+}
+
+/** The message of anything that was thrown. */
+export function messageOf(thrown: unknown): string {
+  return thrown instanceof Error ? thrown.message : String(thrown);
+}

@@ -1,0 +1,78 @@
+import type { ConnectionOptions } from 'node:tls';
+import type { Clock } from './clock.ts';
+
+/** An opaque mark of one state of one key, valid only on the store that issued it. */
+export type Version = object;
+
+/** The condition of a write. It is required, so that a lost version can never become an unconditional write. */
+export type When = 'always' | 'absent' | Version;
+
+export interface Item {
+  /** The caller may keep these bytes and change them; neither the store nor `version` is affected. */
+  readonly bytes: Buffer;
+  readonly version: Version;
+}
+
+/**
+ * The adapter for one node. Misses and conflicts are values; a failure rejects with a `RingwayError` that says
+ * whether the request was sent.
+ *
+ * A store connects on its first request and again after a fault, applies requests in the order of the calls,
+ * ends each one within its deadline, and never sends one twice. It takes any non-empty, well-formed key.
+ * A `ttlMs` is positive, and `Infinity` means no expiry; an item lives at least that long unless it is evicted.
+ */
+export interface Store {
+  get(key: string): Promise<Item | undefined>;
+  /** Gives the new version, or `undefined` when the condition does not hold. `bytes` must stay as it is until then. */
+  put(key: string, bytes: Buffer, ttlMs: number, when: When): Promise<Version | undefined>;
+  /** Says whether an item was removed. */
+  delete(key: string, when: 'always' | Version): Promise<boolean>;
+  /** Sets a new lifetime, and says whether the key exists. */
+  touch(key: string, ttlMs: number): Promise<boolean>;
+  /**
+   * Adds a whole number to a decimal counter and gives the result, which stops at 0. A missing counter starts
+   * from 0 and gets `ttlMs`; an existing one keeps its expiry. Any other value is `REFUSED`.
+   */
+  increment(key: string, delta: number, ttlMs: number): Promise<number>;
+  /** Fails the requests in flight with `CLOSED` and frees every socket and timer, without waiting for the node. */
+  close(): Promise<void>;
+}
+
+/** One node of a fleet, as its URL describes it. It holds a password: never log it. */
+export interface NodeAddress {
+  /** `'memory'`, `'memcached'`, `'redis'`, or the scheme of a user's store. */
+  readonly backend: string;
+  /** A host name or IP address as typed, without brackets; or the path of a socket. */
+  readonly host: string;
+  /** 0 for a socket path, and for a backend that has no default port. */
+  readonly port: number;
+  readonly weight: number;
+  /** The name to hash instead of the address, if one was given. */
+  readonly name?: string | undefined;
+  readonly tls: boolean;
+  /** memcached only. */
+  readonly protocol?: 'binary' | 'meta' | undefined;
+  readonly username?: string | undefined;
+  readonly password?: string | undefined;
+  /** The Redis database; 0 elsewhere. */
+  readonly database: number;
+}
+
+export interface StoreSettings {
+  /** The node's name, for errors. */
+  readonly name: string;
+  /** The deadline of one request. */
+  readonly timeoutMs: number;
+  /** The deadline for opening a connection. */
+  readonly connectTimeoutMs: number;
+  /** Applies to nodes whose address asks for TLS. */
+  readonly tls?: ConnectionOptions | undefined;
+  /** For a store that keeps time itself. Network stores use real timers. */
+  readonly clock: Clock;
+}
+
+/** Makes the store of one node, without I/O. */
+export type StoreFactory = (address: NodeAddress, settings: StoreSettings) => Store;
+
+/** Keys that start with this are Ringway's own: namespaces, tag marks, filter blocks and hashed keys. */
+export const RESERVED_PREFIX = '~rw:';
