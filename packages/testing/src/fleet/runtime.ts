@@ -1,0 +1,44 @@
+import { execFile } from 'node:child_process';
+import { inspect, promisify } from 'node:util';
+import { messageOf, RingwayError } from '@ringway/contract';
+import { connectEngine } from './container-server.ts';
+import { programOf, startProcess } from './process-server.ts';
+import type { FleetBackend, FleetRuntime, StartServer } from './server.ts';
+
+interface ChosenRuntime {
+  readonly runtime: FleetRuntime;
+  readonly startServer: StartServer;
+}
+
+/** Picks the first runtime that works, or rejects with what each of them lacks. */
+export async function chooseRuntime(backend: FleetBackend, asked: FleetRuntime | undefined): Promise<ChosenRuntime> {
+  const obstacles: string[] = [];
+  for (const runtime of candidates(asked)) {
+    try {
+      return { runtime, startServer: await (runtime === 'containers' ? connectEngine() : findProgram(backend)) };
+    } catch (error) {
+      obstacles.push(`- On ${runtime}: ${messageOf(error)}`);
+    }
+  }
+  throw new Error([`Cannot start a ${backend} fleet.`, ...obstacles].join('\n'));
+}
+
+function candidates(asked: string | undefined): FleetRuntime[] {
+  const forced = asked ?? process.env.RINGWAY_FLEET_RUNTIME?.trim().toLowerCase();
+  if (!forced) return ['containers', 'processes'];
+  if (forced === 'containers' || forced === 'processes') return [forced];
+  const name = asked ? 'runtime' : 'RINGWAY_FLEET_RUNTIME';
+  throw new RingwayError('INVALID_OPTION', `${name} must be 'containers' or 'processes'; got ${inspect(forced)}`);
+}
+
+async function findProgram(backend: FleetBackend): Promise<StartServer> {
+  const program = programOf(backend);
+  try {
+    await promisify(execFile)(program, ['--version']);
+    return startProcess;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+    const debianName = backend === 'redis' ? 'redis-server' : backend;
+    throw new Error(`${program} was not found. Run \`apt-get install ${debianName}\` or \`brew install ${backend}\`.`);
+  }
+}
