@@ -1,0 +1,18 @@
+import { inspect } from 'node:util';
+import { RingwayError } from '@ringway/contract';
+
+export function checkHashTag(hashTag: unknown): void {
+  if (hashTag === undefined || (typeof hashTag === 'string' && /^[ -~]{2}$/.test(hashTag))) return;
+  throw new RingwayError(
+    'INVALID_OPTION',
+    `hashTag must be two ASCII characters, an opener and a closer, such as '{}'; got ${inspect(hashTag)}`,
+  );
+}
+
+/** The text between the first opener and the next closer, or the whole key if there is none. */
+export function taggedPart(key: string, hashTag: string): string {
+  const start = key.indexOf(hashTag.charAt(0)) + 1;
+  if (start === 0) return key;
+  const end = key.indexOf(hashTag.charAt(1), start);
+  return end > start ? key.slice(start, end) : key;
+}

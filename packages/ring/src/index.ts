@@ -1,0 +1,7 @@
+export { createRing, type RingOptions } from './create-ring.ts';
+export { loadHash, type SeededHash } from './hash.ts';
+export type { MovedRange, Moves, Transfer } from './moves.ts';
+export { MAX_NODES, nodeName, type RingNode } from './node.ts';
+export { isSocketPath, type NodeText, parseNodeText } from './node-text.ts';
+export { PLACEMENTS, type Placement } from './placements/index.ts';
+export type { Ring } from './ring.ts';

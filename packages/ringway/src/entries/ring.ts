@@ -1,0 +1,2 @@
+export type { MovedRange, Moves, Placement, Ring, RingNode, RingOptions, Transfer } from '@ringway/ring';
+export { createRing, nodeName, PLACEMENTS } from '@ringway/ring';
