@@ -1,0 +1,39 @@
+import { type Refuse, unescapeText } from './url-text.ts';
+
+export interface Credentials {
+  readonly username?: string;
+  readonly password?: string;
+}
+
+export const HOW_TO_ESCAPE =
+  'Escape a password with encodeURIComponent: write "," as %2C, ";" as %3B, a space as %20, "/" as %2F, ' +
+  '"?" as %3F, "#" as %23, "@" as %40 and "%" as %25';
+
+/** Reads `user:password`, `:password` or a lone password, and refuses text that could also be read as addresses. */
+export function parseCredentials(text: string | undefined, backend: string, refuse: Refuse): Credentials {
+  if (text === undefined || text === '' || text === ':') return {};
+  if (/[\s,;]/.test(text)) {
+    refuse(
+      `has a comma, semicolon or space before an "@". ${HOW_TO_ESCAPE}. ` +
+        'For nodes with different credentials, list whole URLs, each with its scheme',
+    );
+  }
+  if (/^(?:unix:)?\/|\?[\w.-]+=|:\/\//i.test(text)) {
+    refuse(`has an "@" that may belong to a password, a path or a parameter. ${HOW_TO_ESCAPE}`);
+  }
+
+  const colon = text.indexOf(':');
+  const username = unescapeText(text.slice(0, Math.max(colon, 0)), refuse);
+  const password = unescapeText(text.slice(colon + 1), refuse);
+  if (backend === 'memcached' && !(username && password)) {
+    refuse('needs both a user name and a password to log in, as in memcached://user:password@host');
+  }
+  return { ...(username && { username }), ...(password && { password }) };
+}
+
+/** Connection strings of other clients carry the password as `password=…`, which must not be read as anything else. */
+export function refuseNamedPassword(name: string, refuse: Refuse): void {
+  if (/^(?:password|passwd|pass|pwd|auth)$/i.test(name)) {
+    refuse('gives a password as a setting; put it before the host, as in redis://user:password@host');
+  }
+}
