@@ -1,3 +1,19 @@
 packages:
   - packages/*
   - examples
+
+onlyBuiltDependencies:
+  - better-sqlite3
+
+# These work without their install scripts, which build optional speed-ups or only check the install.
+ignoredBuiltDependencies:
+  - cpu-features
+  - esbuild
+  - msgpackr-extract
+  - protobufjs
+  - ssh2
+
+# The suite lists these two and imports neither.
+overrides:
+  '@keyv/test-suite>sqlite3': '-'
+  '@keyv/test-suite>@vitest/coverage-v8': '-'

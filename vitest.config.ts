@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
@@ -15,5 +16,8 @@ export default defineConfig({
     include: ['packages/*/test/**/*.test.ts', 'test/**/*.test.ts'],
     testTimeout: 30_000,
     hookTimeout: 120_000,
+    expect: { poll: { timeout: 10_000, interval: 20 } },
+    // Test files start servers and child processes, which need cores too; they also wait a lot, so two always overlap.
+    maxWorkers: Math.max(2, Math.floor(availableParallelism() / 2)),
   },
 });

@@ -1,0 +1,26 @@
+// Installs from the lockfile with the pinned pnpm, on a machine that has only Node and npm.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { root, run } from './run.mjs';
+
+/** The demo and the tests run from source, so they need neither a build nor the examples' native SQLite. */
+const SCOPES = {
+  demo: ['--filter', 'ringway', '--ignore-scripts'],
+  tests: ['--filter', 'ringway', '--filter', './packages/*', '--ignore-scripts'],
+  all: [],
+};
+
+const scope = SCOPES[process.argv[2]];
+if (!scope) throw new Error(`Name what to install for: ${Object.keys(SCOPES).join(', ')}`);
+
+const { packageManager } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+console.error('Installing dependencies…');
+run('npx', [
+  '--yes',
+  packageManager,
+  'install',
+  '--frozen-lockfile',
+  '--config.confirmModulesPurge=false',
+  '--loglevel=error',
+  ...scope,
+]);
