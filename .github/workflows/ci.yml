@@ -1,0 +1,47 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  tests:
+    name: Node ${{ matrix.node }} on ${{ matrix.runtime }} ${{ matrix.redis-image }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { node: 20, runtime: processes }
+          - { node: 22, runtime: containers, redis-image: 'redis:7-alpine' }
+          - { node: 24, runtime: containers, redis-image: 'valkey/valkey:8-alpine' }
+    env:
+      RINGWAY_FLEET_RUNTIME: ${{ matrix.runtime }}
+      REDIS_IMAGE: ${{ matrix.redis-image }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: ${{ matrix.node }}
+      - run: npm test
+
+  package:
+    name: Lint, types, package and examples
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - run: node test/scripts/install-programs.mjs
+      - run: .ci/run setup lint types build package examples
