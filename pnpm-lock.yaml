@@ -129,6 +129,8 @@ importers:
 
   packages/testing: {}
 
+  packages/wire: {}
+
 packages:
 
   '@andrewbranch/untar.js@1.0.4':

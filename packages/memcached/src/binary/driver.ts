@@ -1,0 +1,111 @@
+import type { Socket } from 'node:net';
+import { type NodeAddress, RingwayError } from '@ringway/contract';
+import { type Driver, type Link, notACounter, type Protocol } from '@ringway/wire';
+import type { Response } from 'memjs';
+import { Command, type Results, tagAfter, type Verb } from '../command.ts';
+import { malformed, outOfMemory, outOfStep, tooLarge } from '../faults.ts';
+import { CasVersion } from '../version.ts';
+import { encodeFrames, opcodeOf } from './frames.ts';
+import { SingleUseServer } from './server.ts';
+
+const STAT = 0x10;
+const Status = {
+  ok: 0x00,
+  notFound: 0x01,
+  exists: 0x02,
+  tooLarge: 0x03,
+  notStored: 0x05,
+  notANumber: 0x06,
+  outOfMemory: 0x82,
+  busy: 0x85,
+  temporaryFailure: 0x86,
+} as const;
+
+export function binaryProtocol(address: NodeAddress): Protocol<Command, Response> {
+  return {
+    open: (link) => new BinaryDriver(address, link),
+    advice: 'If it expects TLS, use memcacheds://; if it has no binary protocol, add ?protocol=meta',
+  };
+}
+
+class BinaryDriver implements Driver<Command, Response> {
+  readonly socket: Socket;
+  readonly #link: Link<Command, Response>;
+  #nextTag = 0;
+  #awaitedTag = 0;
+  #stats: [string, string][] = [];
+
+  constructor(address: NodeAddress, link: Link<Command, Response>) {
+    if (address.tls) throw new Error('memjs has no TLS: use the meta protocol');
+    this.#link = link;
+    this.socket = new SingleUseServer(address, {
+      heard: (byteCount) => link.heard(byteCount),
+      fail: (reason) => link.fail(reason),
+      respond: (response) => {
+        const { header, key, val } = response;
+        if (header.opcode === STAT && key.length > 0) this.#stats.push([key.toString(), val.toString()]);
+        else link.answer(response);
+      },
+    }).open();
+  }
+
+  /** The no-op follows memjs's login. Its opcode is a line feed, so a text server answers too, and is found out. */
+  async greet(): Promise<void> {
+    await new Promise((resolve, reject) => this.#link.write([new Command(resolve, reject, 'ping', '')]));
+  }
+
+  write(commands: readonly Command[]): void {
+    this.socket.write(encodeFrames(commands, this.#nextTag));
+    this.#nextTag = tagAfter(this.#nextTag + commands.length - 1);
+  }
+
+  read(command: Command, { header, val }: Response): Results[Verb] {
+    if (header.opaque !== this.#awaitedTag || header.opcode !== opcodeOf(command)) throw outOfStep();
+    this.#awaitedTag = tagAfter(this.#awaitedTag);
+    if (header.status !== Status.ok) return unmet(command, header.status);
+    switch (command.verb) {
+      case 'get':
+        return { bytes: Buffer.from(val), version: this.#version(header.cas) };
+      case 'set':
+      case 'add':
+        return this.#version(header.cas);
+      case 'count':
+        if (val.length !== 8) throw malformed();
+        return { value: Number(val.readBigUInt64BE()), version: this.#version(header.cas) };
+      case 'stats':
+        return Object.fromEntries(this.#stats.splice(0));
+      default:
+        return true;
+    }
+  }
+
+  #version(cas: Buffer): CasVersion {
+    const high = cas.readUInt32BE(0);
+    const value = high < 2 ** 21 ? high * 2 ** 32 + cas.readUInt32BE(4) : cas.readBigUInt64BE();
+    return new CasVersion(this.#link.generation, value);
+  }
+}
+
+/** The result of a command that did not take effect. */
+function unmet({ verb, size }: Command, status: number): Results[Verb] {
+  if (verb === 'stats') return {};
+  switch (status) {
+    case Status.notFound:
+    case Status.exists:
+    case Status.notStored:
+      if (verb === 'count' && status === Status.notStored)
+        throw new RingwayError('REFUSED', 'the counter was not stored');
+      return verb === 'delete' || verb === 'touch' ? false : undefined;
+    case Status.tooLarge:
+      throw tooLarge(size);
+    case Status.notANumber:
+      throw notACounter();
+    case Status.outOfMemory:
+      throw outOfMemory();
+    case Status.busy:
+    case Status.temporaryFailure:
+      throw new RingwayError('UNAVAILABLE', 'the server is busy or failing for now');
+    default:
+      throw new RingwayError('PROTOCOL_ERROR', `the server answered ${verb} with status 0x${status.toString(16)}`);
+  }
+}

@@ -1,0 +1,70 @@
+import { Request } from '@ringway/wire';
+import type { Cas, CasVersion } from './version.ts';
+
+/** What a command does, and what it gives back. */
+export interface Results {
+  get: { bytes: Buffer; version: CasVersion } | undefined;
+  set: CasVersion | undefined;
+  add: CasVersion | undefined;
+  delete: boolean;
+  touch: boolean;
+  /** `undefined` when the command's condition did not hold. */
+  count: { value: number; version: CasVersion } | undefined;
+  ping: unknown;
+  login: unknown;
+  /** The key is the group of statistics, or empty. */
+  stats: Record<string, string>;
+}
+
+export type Verb = keyof Results;
+
+export interface Operands {
+  readonly bytes?: Buffer;
+  /** memcached's expiry field. */
+  readonly expiry?: number;
+  /** Makes the command conditional. */
+  readonly cas?: Cas | undefined;
+  readonly delta?: number;
+}
+
+const NO_OPERANDS: Operands = {};
+
+/** One request to memcached, in terms that both protocols can say. */
+export class Command<V extends Verb = Verb> extends Request {
+  readonly verb: V;
+  /** Already safe for the wire. */
+  readonly key: string;
+  readonly operands: Operands;
+
+  constructor(
+    resolve: (result: Results[V]) => void,
+    reject: (error: Error) => void,
+    verb: V,
+    key: string,
+    operands = NO_OPERANDS,
+  ) {
+    super(resolve, reject, operands.bytes?.length ?? 0);
+    this.verb = verb;
+    this.key = key;
+    this.operands = operands;
+  }
+
+  /** Answers that the condition does not hold. */
+  conflict(): void {
+    this.resolve(this.verb === 'delete' ? false : undefined);
+  }
+
+  override carryOver(): boolean {
+    if (this.operands.cas === undefined) return true;
+    this.conflict();
+    return false;
+  }
+}
+
+/**
+ * Replies are matched by order, and each echoes its command's tag as a check. Tags wrap early, which keeps them
+ * short, and well inside the 31 bits that memjs can write.
+ */
+export function tagAfter(tag: number): number {
+  return (tag + 1) & 0x1fff;
+}

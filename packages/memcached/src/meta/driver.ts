@@ -1,0 +1,158 @@
+import type { Socket } from 'node:net';
+import { type NodeAddress, RingwayError, type StoreSettings } from '@ringway/contract';
+import { type Driver, type Link, notACounter, openSocket, type Protocol } from '@ringway/wire';
+import { Command, type Operands, type Results, tagAfter, type Verb } from '../command.ts';
+import {
+  atConnectionLimit,
+  CONNECTION_LIMIT,
+  loginFailed,
+  malformed,
+  outOfMemory,
+  outOfStep,
+  tooLarge,
+} from '../faults.ts';
+import { CasVersion } from '../version.ts';
+import { encodeLines } from './lines.ts';
+import { MetaParser, type MetaReply } from './parser.ts';
+
+/** Six no-ops fill a binary header, so a server that speaks only binary hangs up instead of waiting for more. */
+const GREETING_PINGS = 6;
+const UNAUTHENTICATED = 'CLIENT_ERROR unauthenticated';
+
+/** Every connection reads into this, since the parser is done with a chunk before the next is read. */
+let receiveBuffer: Buffer | undefined;
+
+export function metaProtocol(address: NodeAddress, settings: StoreSettings): Protocol<Command, MetaReply> {
+  return {
+    open: (link) => new MetaDriver(address, settings, link),
+    advice: 'If it expects TLS, use memcacheds://; if it uses SASL or only the binary protocol, drop ?protocol=meta',
+  };
+}
+
+class MetaDriver implements Driver<Command, MetaReply> {
+  readonly socket: Socket;
+  readonly #address: NodeAddress;
+  readonly #link: Link<Command, MetaReply>;
+  #nextTag = 0;
+  #awaitedTag = 0;
+  #stats: [string, string][] = [];
+
+  constructor(address: NodeAddress, settings: StoreSettings, link: Link<Command, MetaReply>) {
+    this.#address = address;
+    this.#link = link;
+    const parser = new MetaParser((reply) => this.#receive(reply));
+    receiveBuffer ??= Buffer.allocUnsafeSlow(256 * 1024);
+    const buffer = receiveBuffer;
+    const callback = (byteCount: number): boolean => {
+      link.heard(byteCount);
+      try {
+        parser.push(buffer, byteCount);
+      } catch (thrown) {
+        link.fail(thrown);
+      }
+      return true;
+    };
+    this.socket = openSocket(address, settings, { buffer, callback });
+  }
+
+  /** A login is a `set`, so it is sent only when asked for: any other server would store the password as an item. */
+  async greet(): Promise<void> {
+    const [admitted] = await this.#ask('ping', GREETING_PINGS);
+    if (admitted) return;
+    const { username, password } = this.#address;
+    if (!username || !password) throw loginFailed(false);
+    await this.#ask('login', 1, { bytes: Buffer.from(`${username} ${password}`) });
+  }
+
+  write(commands: readonly Command[]): void {
+    this.socket.write(encodeLines(commands, this.#nextTag));
+    this.#nextTag = tagAfter(this.#nextTag + commands.length - 1);
+  }
+
+  read(command: Command, reply: MetaReply): Results[Verb] {
+    if (reply.tag !== undefined && reply.tag !== this.#awaitedTag) throw outOfStep();
+    this.#awaitedTag = tagAfter(this.#awaitedTag);
+    const { status, value } = reply;
+    if (status === 'text') return this.#readText(command, reply.text);
+    switch (command.verb) {
+      case 'get':
+        if (value) return { bytes: value, version: this.#version(reply) };
+        if (status === 'EN') return undefined;
+        break;
+      case 'set':
+      case 'add':
+        if (status === 'HD') return this.#version(reply);
+        if (status === 'NS' || status === 'EX' || status === 'NF') return undefined;
+        break;
+      case 'delete':
+        if (status === 'HD' || status === 'NF' || status === 'EX') return status === 'HD';
+        break;
+      case 'touch':
+        if (status === 'HD' || status === 'EN') return status === 'HD';
+        break;
+      case 'count':
+        if (value) return { value: counterOf(value), version: this.#version(reply) };
+        if (status === 'NS') throw new RingwayError('REFUSED', 'the counter was not stored');
+        if (status === 'EX' || status === 'NF') return undefined;
+        break;
+      case 'ping':
+        if (status === 'MN') return true;
+        break;
+    }
+    throw outOfStep();
+  }
+
+  #ask(verb: Verb, times: number, operands?: Operands): Promise<unknown[]> {
+    const commands: Command[] = [];
+    const results = Array.from(
+      { length: times },
+      () => new Promise((resolve, reject) => commands.push(new Command(resolve, reject, verb, '', operands))),
+    );
+    this.#link.write(commands);
+    return Promise.all(results);
+  }
+
+  #receive(reply: MetaReply): void {
+    if (reply.status === 'text') {
+      if (reply.text === CONNECTION_LIMIT) throw atConnectionLimit();
+      const [, name, value = ''] = /^STAT (\S+) ?(.*)$/.exec(reply.text) ?? [];
+      if (name !== undefined) {
+        this.#stats.push([name, value]);
+        return;
+      }
+    }
+    this.#link.answer(reply);
+  }
+
+  #readText({ verb, size }: Command, text: string): Results[Verb] {
+    if (verb === 'stats') return Object.fromEntries(this.#stats.splice(0));
+    if (verb === 'login') {
+      if (text === 'STORED') return true;
+      throw loginFailed(true);
+    }
+    if (verb === 'ping') {
+      if (text === UNAUTHENTICATED) return false;
+      throw new RingwayError(
+        'MISCONFIGURED',
+        "the server does not speak memcached's meta protocol, which needs memcached 1.6.13 or later. Drop ?protocol=meta; for Redis use redis://",
+      );
+    }
+    if (text.startsWith('SERVER_ERROR object too large')) throw tooLarge(size);
+    if (/^SERVER_ERROR out of memory/i.test(text)) throw outOfMemory();
+    if (verb === 'count' && text.startsWith('CLIENT_ERROR cannot increment')) throw notACounter();
+    // After any other complaint, the server may be reading a value as commands.
+    const code = text.startsWith('SERVER_ERROR') ? 'UNAVAILABLE' : 'PROTOCOL_ERROR';
+    throw new RingwayError(code, `the server answered ${verb} with ${JSON.stringify(text.slice(0, 100))}`);
+  }
+
+  #version({ cas }: MetaReply): CasVersion {
+    if (cas === undefined) throw outOfStep();
+    return new CasVersion(this.#link.generation, cas);
+  }
+}
+
+function counterOf(value: Buffer): number {
+  const text = value.toString('latin1');
+  if (!/^\d+ *$/.test(text)) throw malformed();
+  return Number(text);
+}

@@ -1,0 +1,57 @@
+import type { Item, Store, StoreSettings, Version, When } from '@ringway/contract';
+import { checkDelta, counterOverflow, Pipeline, type Protocol } from '@ringway/wire';
+import { Command, type Operands, type Results, type Verb } from './command.ts';
+import { expiryOf } from './expiry.ts';
+import { wireKey } from './key.ts';
+import { CasVersion } from './version.ts';
+
+/** The store contract in memcached's terms. Both protocols go through it, so they share entries and leases. */
+export class MemcachedStore<Reply> implements Store {
+  readonly #pipeline: Pipeline<Command, Reply>;
+  readonly #name: string;
+
+  constructor(protocol: Protocol<Command, Reply>, settings: StoreSettings) {
+    this.#pipeline = new Pipeline(protocol, settings);
+    this.#name = settings.name;
+  }
+
+  get(key: string): Promise<Item | undefined> {
+    return new Promise((resolve, reject) => this.#pipeline.submit(new Command(resolve, reject, 'get', wireKey(key))));
+  }
+
+  put(key: string, bytes: Buffer, ttlMs: number, when: When): Promise<Version | undefined> {
+    const operands = { bytes, expiry: expiryOf(ttlMs, Date.now()) };
+    return when === 'absent' ? this.#send('add', key, operands, 'always') : this.#send('set', key, operands, when);
+  }
+
+  delete(key: string, when: 'always' | Version): Promise<boolean> {
+    return this.#send('delete', key, {}, when);
+  }
+
+  touch(key: string, ttlMs: number): Promise<boolean> {
+    return this.#send('touch', key, { expiry: expiryOf(ttlMs, Date.now()) }, 'always');
+  }
+
+  async increment(key: string, delta: number, ttlMs: number): Promise<number> {
+    checkDelta(delta, this.#name);
+    const counter = await this.#send('count', key, { delta, expiry: expiryOf(ttlMs, Date.now()) }, 'always');
+    if (counter && Number.isSafeInteger(counter.value)) return counter.value;
+    // memcached counts in 64 bits and has made the change. Take it back, unless the key has been written since.
+    if (counter) await this.#send('count', key, { delta: -delta }, counter.version);
+    throw counterOverflow(this.#name);
+  }
+
+  async close(): Promise<void> {
+    this.#pipeline.close();
+  }
+
+  #send<V extends Verb>(verb: V, key: string, operands: Operands, when: 'always' | Version): Promise<Results[V]> {
+    return new Promise((resolve, reject) => {
+      const pipeline = this.#pipeline;
+      const cas = when instanceof CasVersion && when.generation === pipeline.generation ? when.cas : undefined;
+      const command = new Command(resolve, reject, verb, wireKey(key), cas ? { cas, ...operands } : operands);
+      if (when === 'always' || cas || pipeline.closed) pipeline.submit(command);
+      else command.conflict();
+    });
+  }
+}

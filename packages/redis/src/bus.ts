@@ -1,0 +1,103 @@
+import { type Bus, type BusListener, type NodeAddress, RingwayError, type StoreSettings } from '@ringway/contract';
+import { Pipeline } from '@ringway/wire';
+import { type Ask, askThrough, type Command, type Reply } from './command.ts';
+import { redisProtocol, type Session } from './driver.ts';
+import { refusal } from './faults.ts';
+
+const HEARTBEAT_MS = 1000;
+/** The wait before reconnecting doubles from this up to the heartbeat. */
+const FIRST_RETRY_MS = 50;
+
+/** A bus on one Redis pub/sub channel. It holds two connections, since one that subscribes cannot publish. */
+export function createRedisBus(
+  address: NodeAddress,
+  settings: StoreSettings,
+  channel: string,
+  listener: BusListener,
+): Bus {
+  return new RedisBus(address, settings, channel, listener);
+}
+
+class RedisBus implements Bus {
+  readonly #channel: string;
+  readonly #listener: BusListener;
+  readonly #subscriber: Pipeline<Command, Reply>;
+  readonly #publisher: Pipeline<Command, Reply>;
+  readonly #askSubscriber: Ask = askThrough((command) => this.#subscriber.submit(command));
+  readonly #askPublisher: Ask = askThrough((command) => this.#publisher.submit(command));
+  #state: 'starting' | 'up' | 'down' | 'closed' = 'starting';
+  #timer: NodeJS.Timeout | undefined;
+  #retryMs = FIRST_RETRY_MS;
+
+  constructor(address: NodeAddress, settings: StoreSettings, channel: string, listener: BusListener) {
+    this.#channel = channel;
+    this.#listener = listener;
+    const subscribing = redisProtocol(address, settings, (session) => this.#subscribe(session));
+    this.#subscriber = new Pipeline({ ...subscribing, onEnd: (error) => this.#goDown(error) }, settings);
+    const publishing = redisProtocol(address, settings, ({ ask }) => ask('ping').catch(refusal));
+    this.#publisher = new Pipeline(publishing, settings);
+    this.#beat();
+  }
+
+  async publish(message: string): Promise<void> {
+    await this.#askPublisher('publish', this.#channel, message);
+  }
+
+  async close(): Promise<void> {
+    this.#state = 'closed';
+    clearTimeout(this.#timer);
+    this.#subscriber.close();
+    this.#publisher.close();
+  }
+
+  async #subscribe({ ask, onMessage }: Session): Promise<void> {
+    onMessage((message) => {
+      if (this.#state !== 'closed') this.#listener.onMessage(message);
+    });
+    const reply = await ask('subscribe', this.#channel).catch(refusal);
+    if (!(reply instanceof Error)) return;
+    throw new RingwayError('AUTH_FAILED', `cannot subscribe to ${JSON.stringify(this.#channel)}: ${reply.message}`);
+  }
+
+  /** A ping connects if need be, and proves the subscription live. Even a refusal is an answer. */
+  #beat(): void {
+    const pong = this.#askSubscriber('ping').catch(refusal);
+    const { generation } = this.#subscriber;
+    pong.then(
+      () => {
+        if (generation === this.#subscriber.generation) this.#goUp();
+      },
+      (error) => this.#goDown(error),
+    );
+  }
+
+  #goUp(): void {
+    if (this.#state === 'closed') return;
+    this.#retryMs = FIRST_RETRY_MS;
+    this.#beatAfter(HEARTBEAT_MS);
+    // This keeps the other connection open and tested. If it is broken, `publish` tells its caller.
+    this.#askPublisher('ping').catch(() => {});
+    if (this.#state === 'up') return;
+    this.#state = 'up';
+    this.#listener.onUp();
+  }
+
+  #goDown(error: RingwayError): void {
+    if (this.#state === 'closed') return;
+    if (this.#state === 'up' || this.#timer === undefined) {
+      this.#beatAfter(this.#retryMs);
+      this.#retryMs = Math.min(2 * this.#retryMs, HEARTBEAT_MS);
+    }
+    if (this.#state === 'down') return;
+    this.#state = 'down';
+    this.#listener.onDown(error);
+  }
+
+  #beatAfter(delayMs: number): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => {
+      this.#timer = undefined;
+      this.#beat();
+    }, delayMs);
+  }
+}

@@ -1,0 +1,32 @@
+import type { Socket } from 'node:net';
+import { AbstractConnector, Redis } from 'ioredis';
+
+/**
+ * An ioredis client for the life of one open socket. Left to itself, ioredis would replay writes after a reconnect,
+ * carry on in database 0 when it cannot select another, and print warnings; so here it neither logs in, queues,
+ * retries nor reconnects.
+ */
+export function clientOn(socket: Socket): Redis {
+  class OpenSocket extends AbstractConnector {
+    constructor() {
+      super(0);
+    }
+
+    async connect(): Promise<Socket> {
+      return socket;
+    }
+  }
+  return new Redis({
+    Connector: OpenSocket,
+    lazyConnect: true,
+    protocol: 2,
+    maintNotifications: 'disabled',
+    disableClientInfo: true,
+    enableReadyCheck: false,
+    enableOfflineQueue: false,
+    autoResendUnfulfilledCommands: false,
+    autoResubscribe: false,
+    maxRetriesPerRequest: 0,
+    retryStrategy: null,
+  });
+}

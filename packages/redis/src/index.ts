@@ -1,0 +1,3 @@
+export { createRedisBus } from './bus.ts';
+export { inspectRedis, type RedisFacts } from './inspect.ts';
+export { createRedisStore } from './store.ts';

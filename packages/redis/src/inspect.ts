@@ -1,0 +1,60 @@
+import { type NodeAddress, RingwayError, type StoreSettings } from '@ringway/contract';
+import { measureRoundTripMs, Pipeline } from '@ringway/wire';
+import { type Ask, askThrough } from './command.ts';
+import { redisProtocol } from './driver.ts';
+import { refusal } from './faults.ts';
+import { selectDatabase } from './greeting.ts';
+
+const CONFIG_NAMES = ['maxmemory-policy', 'save', 'appendonly', 'proto-max-bulk-len'];
+
+export interface RedisFacts {
+  /** The fields of INFO. Empty if the user may not run it. */
+  readonly info: Record<string, string>;
+  /** `maxmemory-policy`, `save`, `appendonly` and `proto-max-bulk-len`, as far as CONFIG GET is permitted. */
+  readonly config: Record<string, string>;
+  readonly roundTripMs: number;
+}
+
+/** Asks a server about itself, on a connection of its own. It writes nothing, and accepts a cluster node. */
+export async function inspectRedis(address: NodeAddress, settings: StoreSettings): Promise<RedisFacts> {
+  const pipeline = new Pipeline(
+    redisProtocol(address, settings, async () => {}),
+    settings,
+  );
+  const ask = askThrough((command) => pipeline.submit(command));
+  try {
+    const info = await readInfo(ask);
+    if (info.cluster_enabled !== '1') await checkDatabase(ask, address, settings.name);
+    return {
+      info,
+      config: await readConfig(ask),
+      roundTripMs: await measureRoundTripMs(() => ask('ping').catch(refusal)),
+    };
+  } finally {
+    pipeline.close();
+  }
+}
+
+async function checkDatabase(ask: Ask, address: NodeAddress, node: string): Promise<void> {
+  try {
+    await selectDatabase(ask, address);
+  } catch (thrown) {
+    if (!(thrown instanceof RingwayError) || thrown.node !== undefined) throw thrown;
+    throw new RingwayError(thrown.code, thrown.message, { node, sent: true });
+  }
+}
+
+async function readInfo(ask: Ask): Promise<Record<string, string>> {
+  const reply = await ask('info').catch(refusal);
+  if (!Buffer.isBuffer(reply)) return {};
+  const fields = reply.toString().matchAll(/^([^#:\r\n]+):(.*)$/gm);
+  return Object.fromEntries(Array.from(fields, ([, name, value]) => [name, value]));
+}
+
+/** One name a command, since CONFIG GET takes several only from Redis 7. */
+async function readConfig(ask: Ask): Promise<Record<string, string>> {
+  const replies = await Promise.all(CONFIG_NAMES.map((name) => ask('config', 'get', name).catch(refusal)));
+  return Object.fromEntries(
+    replies.flatMap((reply) => (Array.isArray(reply) && reply.length === 2 ? [reply.map(String)] : [])),
+  );
+}

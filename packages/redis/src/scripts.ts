@@ -1,0 +1,30 @@
+// These are sent whole, with EVAL. Recovering from an EVALSHA that the server has forgotten would put the script
+// behind commands that were called after it.
+
+const UNLESS_CHANGED = `local v = redis.call('GET', KEYS[1])
+if not v or redis.sha1hex(v) ~= ARGV[1] then return false end`;
+
+/** Takes a digest, then the arguments of SET that follow the key. Gives nil on a conflict. */
+export const PUT_IF_UNCHANGED = `${UNLESS_CHANGED}
+return redis.call('SET', KEYS[1], unpack(ARGV, 2))`;
+
+/** Takes a digest. Gives nil on a conflict. */
+export const DELETE_IF_UNCHANGED = `${UNLESS_CHANGED}
+return redis.call('DEL', KEYS[1])`;
+
+/** PERSIST alone does not tell a missing key from one that had no expiry. */
+export const KEEP_FOR_EVER = `redis.call('PERSIST', KEYS[1])
+return redis.call('EXISTS', KEYS[1])`;
+
+export const NOT_A_COUNTER = -1;
+export const OVERFLOW = -2;
+
+/** Takes a delta, then the expiry arguments of SET for a new counter. Gives the count as text, or a code above. */
+export const INCREMENT = `local v = redis.call('GET', KEYS[1])
+if v and not string.find(v, '^%d+ *$') then return ${NOT_A_COUNTER} end
+local old = tonumber(v or 0)
+local new = math.max(0, old + ARGV[1])
+if math.max(old, new) > ${Number.MAX_SAFE_INTEGER} then return ${OVERFLOW} end
+new = string.format('%.0f', new)
+if v then redis.call('SET', KEYS[1], new, 'KEEPTTL') else redis.call('SET', KEYS[1], new, unpack(ARGV, 2)) end
+return new`;

@@ -1,0 +1,110 @@
+import type { Item, NodeAddress, Store, StoreFactory, StoreSettings, Version, When } from '@ringway/contract';
+import { checkDelta, counterOverflow, notACounter, Pipeline } from '@ringway/wire';
+import { type Argument, Command, type Reply } from './command.ts';
+import { redisProtocol } from './driver.ts';
+import { outOfStep } from './faults.ts';
+import { probeFolding, selectDatabase } from './greeting.ts';
+import { DELETE_IF_UNCHANGED, INCREMENT, KEEP_FOR_EVER, NOT_A_COUNTER, OVERFLOW, PUT_IF_UNCHANGED } from './scripts.ts';
+import { ValueVersion } from './version.ts';
+
+/** A store on one Redis or Valkey server, through ioredis. */
+export const createRedisStore: StoreFactory = (address, settings) => new RedisStore(address, settings);
+
+class RedisStore implements Store {
+  readonly #pipeline: Pipeline<Command, Reply>;
+  readonly #name: string;
+  readonly #issuer = Symbol('store');
+
+  constructor(address: NodeAddress, settings: StoreSettings) {
+    const protocol = redisProtocol(address, settings, async ({ ask, foldReads }) => {
+      await selectDatabase(ask, address);
+      if (await probeFolding(ask)) foldReads();
+    });
+    this.#pipeline = new Pipeline(protocol, settings);
+    this.#name = settings.name;
+  }
+
+  get(key: string): Promise<Item | undefined> {
+    return this.#send('get', [key], this.#toItem);
+  }
+
+  async put(key: string, bytes: Buffer, ttlMs: number, when: When): Promise<Version | undefined> {
+    const toVersion = (reply: Reply): Version | undefined =>
+      bytesOrNil(reply) && new ValueVersion(this.#issuer, bytes.toString('latin1'));
+    const value = [bytes, ...expiryOf(ttlMs)];
+    if (when === 'always') return this.#send('set', [key, ...value], toVersion, bytes.length);
+    if (when === 'absent') return this.#send('set', [key, ...value, 'NX'], toVersion, bytes.length);
+    const digest = this.#digestOf(when);
+    if (digest === undefined) return undefined;
+    return this.#send('eval', [PUT_IF_UNCHANGED, '1', key, digest, ...value], toVersion, bytes.length);
+  }
+
+  delete(key: string, when: 'always' | Version): Promise<boolean> {
+    if (when === 'always') return this.#send('del', [key], toBoolean);
+    const digest = this.#digestOf(when);
+    if (digest === undefined) return Promise.resolve(false);
+    return this.#send('eval', [DELETE_IF_UNCHANGED, '1', key, digest], toBoolean);
+  }
+
+  touch(key: string, ttlMs: number): Promise<boolean> {
+    const [, milliseconds] = expiryOf(ttlMs);
+    return milliseconds
+      ? this.#send('pexpire', [key, milliseconds], toBoolean)
+      : this.#send('eval', [KEEP_FOR_EVER, '1', key], toBoolean);
+  }
+
+  async increment(key: string, delta: number, ttlMs: number): Promise<number> {
+    checkDelta(delta, this.#name);
+    const count = await this.#send('eval', [INCREMENT, '1', key, String(delta), ...expiryOf(ttlMs)], toCount);
+    if (count === OVERFLOW) throw counterOverflow(this.#name);
+    return count;
+  }
+
+  async close(): Promise<void> {
+    this.#pipeline.close();
+  }
+
+  #send<T>(name: string, args: Argument[], decode: (reply: Reply) => T, size = 0): Promise<T> {
+    return new Promise((resolve, reject) =>
+      this.#pipeline.submit(new Command(resolve, reject, name, args, decode, size)),
+    );
+  }
+
+  /** `undefined` for a version from elsewhere. A closed store goes on, so that the call fails as any other would. */
+  #digestOf(version: Version): string | undefined {
+    if (version instanceof ValueVersion && version.issuer === this.#issuer) return version.digest();
+    return this.#pipeline.closed ? '' : undefined;
+  }
+
+  readonly #toItem = (reply: Reply): Item | undefined => {
+    const value = bytesOrNil(reply);
+    if (value === undefined) return undefined;
+    // ioredis gives a view of its receive buffer, which is worth keeping only if the value fills most of it.
+    const kept = value.length > 4096 && 2 * value.length > value.buffer.byteLength ? value : value.toString('latin1');
+    return { bytes: Buffer.from(value), version: new ValueVersion(this.#issuer, kept) };
+  };
+}
+
+/** The arguments of SET for a lifetime. One too long to write exactly is no expiry. */
+function expiryOf(ttlMs: number): string[] {
+  return ttlMs <= Number.MAX_SAFE_INTEGER ? ['PX', String(Math.max(1, Math.ceil(ttlMs)))] : [];
+}
+
+function bytesOrNil(reply: Reply): Buffer | undefined {
+  if (reply === null) return undefined;
+  if (Buffer.isBuffer(reply)) return reply;
+  throw outOfStep();
+}
+
+function toBoolean(reply: Reply): boolean {
+  if (reply === 1 || reply === 0 || reply === null) return reply === 1;
+  throw outOfStep();
+}
+
+function toCount(reply: Reply): number {
+  if (reply === NOT_A_COUNTER) throw notACounter();
+  if (reply === OVERFLOW) return OVERFLOW;
+  const text = bytesOrNil(reply)?.toString() ?? '';
+  if (!/^\d+$/.test(text)) throw outOfStep();
+  return Number(text);
+}

@@ -1,0 +1,17 @@
+import { messageOf, RingwayError } from '@ringway/contract';
+
+/** Anything thrown, as a `RingwayError`. */
+export function asFault(thrown: unknown): RingwayError {
+  if (thrown instanceof RingwayError) return thrown;
+  return new RingwayError('STORE_FAILED', messageOf(thrown), { cause: thrown });
+}
+
+/** The error that a caller sees: what happened, on which node, and whether the request was sent. */
+export function blame(node: string, fault: RingwayError, sent: boolean): RingwayError {
+  return new RingwayError(fault.code, `${node}: ${fault.message}`, { node, sent, cause: fault.cause });
+}
+
+/** Whether the node turned down one request, and the connection is still good. */
+export function isRefusal(fault: RingwayError): boolean {
+  return fault.code === 'REFUSED' || fault.code === 'VALUE_TOO_LARGE';
+}

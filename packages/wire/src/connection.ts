@@ -1,0 +1,147 @@
+import { performance } from 'node:perf_hooks';
+import { RingwayError, type StoreSettings } from '@ringway/contract';
+import { asFault, blame, isRefusal } from './blame.ts';
+import { Deadline } from './deadline.ts';
+import type { Driver, Link, Protocol } from './driver.ts';
+import { Patience, thisMoment } from './patience.ts';
+import { Queue } from './queue.ts';
+import type { Request } from './request.ts';
+import { type Stage, socketFault, timeoutFault } from './socket.ts';
+
+const KEEP_ALIVE_MS = 30_000;
+
+export interface ConnectionOwner {
+  /** The connection became ready, or a reply made room on it. */
+  onRoom(): void;
+  /** `wasIdle` says that the peer closed a ready connection with nothing in flight. */
+  onEnd(fault: RingwayError, wasIdle: boolean): void;
+}
+
+/** One socket, from connect to its first fault, and the requests written to it. It is never reused. */
+export class Connection<R extends Request, Reply> implements Link<R, Reply> {
+  readonly generation = Symbol('connection');
+  readonly startedAt = performance.now();
+  readonly #settings: StoreSettings;
+  readonly #owner: ConnectionOwner;
+  readonly #driver: Driver<R, Reply>;
+  readonly #deadline: Deadline;
+  readonly #patience: Patience;
+  readonly #inFlight = new Queue<R>();
+  #bytesInFlight = 0;
+  #stage: Stage = 'connecting';
+
+  constructor(protocol: Protocol<R, Reply>, settings: StoreSettings, owner: ConnectionOwner) {
+    this.#settings = settings;
+    this.#owner = owner;
+    this.#patience = new Patience(settings.timeoutMs);
+    this.#deadline = new Deadline(
+      () => this.#remainingMs(),
+      () => this.fail(timeoutFault(this.#stage, protocol.advice, settings)),
+      settings.timeoutMs / 2,
+    );
+    this.#driver = protocol.open(this);
+
+    const { socket } = this.#driver;
+    const lost = (cause?: Error): void => this.fail(socketFault(this.#stage, protocol.advice, cause));
+    socket.on('error', lost);
+    socket.on('end', () => lost());
+    socket.on('close', () => lost());
+    socket.once('secureConnect', () => this.#greet());
+    socket.once('connect', () => {
+      if (this.#stage === 'ended') return;
+      socket.setNoDelay(true).setKeepAlive(true, KEEP_ALIVE_MS);
+      if ('encrypted' in socket) this.#stage = 'securing';
+      else this.#greet();
+    });
+    this.#deadline.watch(settings.connectTimeoutMs);
+  }
+
+  get ready(): boolean {
+    return this.#stage === 'ready';
+  }
+
+  get requestsInFlight(): number {
+    return this.#inFlight.length;
+  }
+
+  get bytesInFlight(): number {
+    return this.#bytesInFlight;
+  }
+
+  write(requests: readonly R[]): void {
+    if (this.#stage === 'ended') return;
+    for (const request of requests) {
+      this.#inFlight.push(request);
+      this.#bytesInFlight += request.size;
+    }
+    try {
+      this.#driver.write(requests);
+    } catch (thrown) {
+      this.fail(thrown);
+      return;
+    }
+    // Stamped last, so that the time spent on encoding is not the node's.
+    const now = thisMoment();
+    for (const request of requests) request.written = now;
+    this.#deadline.watch(this.#settings.timeoutMs);
+  }
+
+  heard(byteCount: number): void {
+    this.#patience.heard(byteCount, performance.now());
+  }
+
+  answer(reply: Reply): void {
+    const request = this.#inFlight.first;
+    if (request === undefined) {
+      if (this.#stage !== 'ended') this.fail(new RingwayError('PROTOCOL_ERROR', 'got a reply to no request'));
+      return;
+    }
+    try {
+      request.resolve(this.#driver.read(request, reply));
+    } catch (thrown) {
+      const fault = asFault(thrown);
+      if (!isRefusal(fault)) {
+        this.fail(fault);
+        return;
+      }
+      request.reject(this.ready ? blame(this.#settings.name, fault, true) : fault);
+    }
+    this.#inFlight.advance();
+    this.#bytesInFlight -= request.size;
+    this.#owner.onRoom();
+  }
+
+  fail(reason: unknown): void {
+    if (this.#stage === 'ended') return;
+    const fault = asFault(reason);
+    const unanswered = this.#inFlight.takeAll();
+    this.#stage = 'ended';
+    this.#deadline.stop();
+    this.#driver.socket.destroy();
+    const error = blame(this.#settings.name, fault, true);
+    for (const request of unanswered) request.reject(error);
+    this.#owner.onEnd(fault, fault.code === 'CONNECTION_LOST' && unanswered.length === 0);
+  }
+
+  #greet(): void {
+    if (this.#stage === 'ended') return;
+    this.#stage = 'greeting';
+    this.#deadline.stop();
+    this.#driver.greet().then(
+      () => {
+        if (this.#stage === 'ended') return;
+        this.#stage = 'ready';
+        this.#owner.onRoom();
+      },
+      (thrown) => this.fail(thrown),
+    );
+  }
+
+  #remainingMs(): number {
+    if (this.#stage === 'connecting' || this.#stage === 'securing') {
+      return this.startedAt + this.#settings.connectTimeoutMs - performance.now();
+    }
+    const written = this.#inFlight.first?.written;
+    return written ? this.#patience.remainingMs(written, thisMoment()) : Infinity;
+  }
+}

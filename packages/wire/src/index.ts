@@ -1,0 +1,6 @@
+export { checkDelta, counterOverflow, notACounter } from './counter.ts';
+export type { Driver, Link, Protocol } from './driver.ts';
+export { Pipeline } from './pipeline.ts';
+export { Request } from './request.ts';
+export { measureRoundTripMs } from './round-trip.ts';
+export { endpointOf, openSocket } from './socket.ts';
