@@ -5,6 +5,7 @@ import { messageOf } from '@ringway/contract';
 import type * as Testcontainers from 'testcontainers';
 import { LOOPBACK } from '../port.ts';
 import { allThreadsStopped, type Server, type ServerSpec, type StartServer } from './server.ts';
+import { ServerOutput } from './server-output.ts';
 
 const ENGINE_TIMEOUT_MS = 10_000;
 
@@ -55,10 +56,14 @@ async function startContainer(
     }
   }
 
-  const container = await new LoopbackContainer(process.env[variable] || official)
+  const image = process.env[variable] || official;
+  const output = new ServerOutput();
+  const container = await new LoopbackContainer(image)
     .withExposedPorts(port)
     .withCommand([...flags, ...spec.args])
-    .start();
+    .withLogConsumer((stream) => output.follow(stream))
+    .start()
+    .catch((error) => Promise.reject(output.failedStart(image, messageOf(error))));
   return {
     // Unlike `pause`, a signal needs no cgroup of the container's own, so it works on rootless and nested engines.
     signal: (signal) => engine.container.getById(container.getId()).kill({ signal }),

@@ -8,9 +8,8 @@ import { promisify } from 'node:util';
 import { poll } from '../poll.ts';
 import { LOOPBACK } from '../port.ts';
 import { allThreadsStopped, type FleetBackend, type Server, type ServerSpec } from './server.ts';
+import { ServerOutput } from './server-output.ts';
 
-/** How much of a server's latest output is kept, to explain a failed start. */
-const OUTPUT_CHARS = 2000;
 const PROBE_TIMEOUT_MS = 1000;
 
 export function programOf(backend: FleetBackend): string {
@@ -30,12 +29,8 @@ export async function startProcess(spec: ServerSpec): Promise<Server> {
   }
   const watchdog = startWatchdog(child, directory);
 
-  let output = '';
-  for (const stream of [child.stdout, child.stderr] as Socket[]) {
-    stream.unref().on('data', (chunk) => {
-      output = (output + chunk).slice(-OUTPUT_CHARS);
-    });
-  }
+  const output = new ServerOutput();
+  for (const stream of [child.stdout, child.stderr] as Socket[]) output.follow(stream.unref());
   let running = true;
   const exited = once(child, 'exit').then(() => {
     running = false;
@@ -61,9 +56,7 @@ export async function startProcess(spec: ServerSpec): Promise<Server> {
   }
   if (running) return server;
   await exited;
-  throw new Error(
-    `${program} ended as it started (${child.signalCode ?? `status ${child.exitCode}`}): ${output.trim()}`,
-  );
+  throw output.failedStart(program, child.signalCode ?? `status ${child.exitCode}`);
 }
 
 function flagsOf({ backend, port }: ServerSpec, directory: string): string[] {
