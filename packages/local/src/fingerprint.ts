@@ -19,10 +19,15 @@ export function mix(bits: number): number {
   return twice ^ (twice >>> 16);
 }
 
-/** FNV-1a over UTF-16 units. The ring's xxHash will not do: it loads asynchronously, and a constructor cannot wait. */
+/** Two UTF-16 units a step. The ring's xxHash will not do: it loads asynchronously, and a constructor cannot wait. */
 function ofText(text: string): number {
-  let hash = 0x811c9dc5 | 0;
-  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
+  let hash = mix(text.length);
+  let end = text.length;
+  for (; end > 1; end -= 2) {
+    hash = Math.imul(hash ^ text.charCodeAt(end - 1) ^ (text.charCodeAt(end - 2) << 16), 0x9e3779b1);
+    hash ^= hash >>> 15;
+  }
+  if (end === 1) hash ^= text.charCodeAt(0);
   return mix(hash);
 }
 

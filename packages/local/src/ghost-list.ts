@@ -1,77 +1,69 @@
-/** Cells per bucket. At two words a cell, a bucket is the size of a cache line. */
-const WAYS = 8;
-const BUCKET_WORDS = 2 * WAYS;
-/** A table for this many ghosts per bucket rarely has to drop one early. */
-const GHOSTS_PER_BUCKET = 4;
+/** A bucket is a ring of this many fingerprints, then the place in it that is overwritten next. */
+const WAYS = 7;
+const BUCKET_WORDS = WAYS + 1;
 const EMPTY = 0;
+/** How far the wanted length may drift from the table's, as a factor, before the table is rebuilt. */
+const SLACK = 1.25;
 
 /**
- * The fingerprints of recently evicted keys, in at most 32 bytes per ghost whatever the size of the keys.
+ * The fingerprints of recently evicted keys, in about five bytes each whatever the size of the keys.
  *
- * Each cell holds a fingerprint and a serial number. A ghost is forgotten once enough others have come after it, so
- * nothing needs removing. A full bucket gives up its oldest ghost.
+ * Each bucket forgets its oldest ghost to take a new one, so the list's length holds on average rather than exactly.
+ * In return an operation touches one cache line of a small table.
  */
 export class GhostList {
-  private cells = new Int32Array(BUCKET_WORDS);
-  /** Odd, so never `EMPTY`. It wraps round, and ages are taken modulo 2^32. */
-  private serial = 1;
-  private limit = 0;
+  private words = new Int32Array(BUCKET_WORDS);
+  private buckets = 1;
+  private length = WAYS;
 
   get byteLength(): number {
-    return this.cells.byteLength;
+    return this.words.byteLength;
   }
 
-  /** Remembers `print`, and from now on only the latest `limit` ghosts. */
-  add(print: number, limit: number): void {
-    this.limit = limit;
-    while (limit * BUCKET_WORDS > this.cells.length * GHOSTS_PER_BUCKET) this.double();
-    const cells = this.cells;
-    const bucket = this.bucketOf(print);
-    let oldest = bucket;
-    let oldestAge = -1;
-    for (let cell = bucket; cell < bucket + BUCKET_WORDS && oldestAge < limit; cell += 2) {
-      const age = cells[cell + 1] === EMPTY ? limit : this.ageOf(cell);
-      if (age > oldestAge) {
-        oldest = cell;
-        oldestAge = age;
-      }
-    }
-    this.serial = (this.serial + 2) | 0;
-    cells[oldest] = print;
-    cells[oldest + 1] = this.serial;
+  /** Remembers `print` until about `length` more ghosts have been added. */
+  add(print: number, length: number): void {
+    if (length > this.length * SLACK || length * SLACK + WAYS < this.length) this.rebuild(length);
+    this.insert(print | 1);
   }
 
   /** Says whether `print` is remembered, and forgets it. */
   take(print: number): boolean {
-    const cells = this.cells;
-    const bucket = this.bucketOf(print);
-    for (let cell = bucket; cell < bucket + BUCKET_WORDS; cell += 2) {
-      if (cells[cell] === print && cells[cell + 1] !== EMPTY) {
-        const remembered = this.ageOf(cell) < this.limit;
-        cells[cell + 1] = EMPTY;
-        return remembered;
+    const words = this.words;
+    const ghost = print | 1;
+    const bucket = this.bucketOf(ghost);
+    for (let word = bucket; word < bucket + WAYS; word++) {
+      if (words[word] === ghost) {
+        words[word] = EMPTY;
+        return true;
       }
     }
     return false;
   }
 
-  private bucketOf(print: number): number {
-    return Math.imul(print, BUCKET_WORDS) & (this.cells.length - 1);
+  /** A ghost is a fingerprint with its lowest bit set, so it is never `EMPTY`. */
+  private insert(ghost: number): void {
+    const words = this.words;
+    const bucket = this.bucketOf(ghost);
+    const next = words[bucket + WAYS] as number;
+    words[bucket + next] = ghost;
+    words[bucket + WAYS] = next === WAYS - 1 ? 0 : next + 1;
   }
 
-  /** How many ghosts have come after this cell's. */
-  private ageOf(cell: number): number {
-    return (this.serial - (this.cells[cell + 1] as number)) >>> 1;
+  private bucketOf(ghost: number): number {
+    return ((ghost >>> 1) % this.buckets) * BUCKET_WORDS;
   }
 
-  /** Each bucket splits in two, so every ghost can keep its place within the bucket. */
-  private double(): void {
-    const old = this.cells;
-    this.cells = new Int32Array(2 * old.length);
-    for (let cell = 0; cell < old.length; cell += 2) {
-      const moved = this.bucketOf(old[cell] as number) + (cell % BUCKET_WORDS);
-      this.cells[moved] = old[cell] as number;
-      this.cells[moved + 1] = old[cell + 1] as number;
+  /** Moves the ghosts oldest first, so that the newest survive in a smaller table. */
+  private rebuild(length: number): void {
+    const old = this.words;
+    this.length = length;
+    this.buckets = Math.ceil(length / WAYS);
+    this.words = new Int32Array(this.buckets * BUCKET_WORDS);
+    for (let rank = 0; rank < WAYS; rank++) {
+      for (let bucket = 0; bucket < old.length; bucket += BUCKET_WORDS) {
+        const ghost = old[bucket + (((old[bucket + WAYS] as number) + rank) % WAYS)] as number;
+        if (ghost !== EMPTY) this.insert(ghost);
+      }
     }
   }
 }

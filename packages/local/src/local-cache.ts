@@ -10,9 +10,12 @@ import {
 } from './options.ts';
 import type { EvictionPolicy } from './policy.ts';
 import { SlotNumbers } from './slot-numbers.ts';
+import { NONE, SlotQueue } from './slot-queue.ts';
 
 /** Slots checked for expiry on each set. More than one, so that the sweep outruns new entries. */
 const SWEEP_SLOTS = 2;
+/** How many keys of removed entries may stay in the map, as a share of the entries. */
+const VACATED_SHARE = 1 / 8;
 
 /**
  * A bounded cache inside the process. Keys compare as in a `Map`, and values are held by reference.
@@ -24,22 +27,32 @@ export class LocalCache<K = string, V = unknown> {
   private policy: EvictionPolicy<K>;
   private slots = new Map<K, number>();
   private keys: (K | undefined)[] = [];
-  /** `undefined` marks a free slot. */
+  /** `undefined` marks a slot that holds no entry. */
   private values: (V | undefined)[] = [];
+  /**
+   * Slots whose entry was removed lately, and whose key is still in the map. V8 leaves a hole in a key's hash chain
+   * for each `Map.delete` until the whole table is rebuilt, so a key that is deleted and set again and again would
+   * take time in proportion to the size of the cache. Such a key gets its old slot back instead.
+   */
+  private vacated = new SlotQueue();
   private freeSlots: number[] = [];
+  private entries = 0;
   private sizes = new SlotNumbers(0);
   private expiries = new SlotNumbers(Infinity);
   private totalBytes = 0;
   private sweptSlot = 0;
+  /** False while no entry can have a size or an expiry, which lets `set` skip both. */
+  private measured: boolean;
 
   constructor(options: LocalCacheOptions<K, V> = {}) {
     this.settings = readOptions(options);
     this.policy = this.settings.createPolicy();
+    this.measured = this.settings.sizeOf !== undefined || this.settings.ttlMs !== Infinity;
   }
 
   /** The number of entries, counting expired ones that no call has come across yet. */
   get size(): number {
-    return this.slots.size;
+    return this.entries;
   }
 
   /** The sum of the entries' sizes. An entry has none unless `maxBytes`, `sizeOf` or its own `size` is given. */
@@ -73,20 +86,9 @@ export class LocalCache<K = string, V = unknown> {
     if (value === undefined) {
       throw new RingwayError('INVALID_VALUE', 'undefined cannot be stored, as it means a miss; use null or delete()');
     }
-    if (options !== undefined) checkSetOptions(options);
-    const ttlMs = options?.ttl === undefined ? this.settings.ttlMs : parseDuration(options.ttl, 'ttl');
-    const size = options?.size === undefined ? this.measure(key, value) : readSize(options.size, 'size');
-    if (ttlMs === 0 || size > this.settings.maxBytes) {
-      this.delete(key);
-      return false;
-    }
-
-    const expiry = ttlMs === Infinity && this.expiries.unusual === 0 ? Infinity : this.sweep() + ttlMs;
-    let slot = this.slots.get(key);
-    if (slot === undefined || !this.reuse(slot, size)) slot = this.add(key, size);
+    if (options !== undefined || this.measured) return this.setMeasured(key, value, options);
+    const slot = this.place(key, 0);
     this.values[slot] = value;
-    this.resize(slot, size);
-    this.expiries.set(slot, expiry);
     return true;
   }
 
@@ -104,7 +106,9 @@ export class LocalCache<K = string, V = unknown> {
     this.slots = new Map();
     this.keys = [];
     this.values = [];
+    this.vacated = new SlotQueue();
     this.freeSlots = [];
+    this.entries = 0;
     this.sizes = new SlotNumbers(0);
     this.expiries = new SlotNumbers(Infinity);
     this.totalBytes = 0;
@@ -113,11 +117,39 @@ export class LocalCache<K = string, V = unknown> {
   /** The slot of a live entry. An expired one is removed. */
   private find(key: K): number | undefined {
     const slot = this.slots.get(key);
-    if (slot === undefined || this.expiries.unusual === 0) return slot;
+    if (slot === undefined || this.values[slot] === undefined) return undefined;
+    return this.expiries.unusual === 0 ? slot : this.unlessExpired(slot);
+  }
+
+  private unlessExpired(slot: number): number | undefined {
     const expiry = this.expiries.get(slot);
     if (expiry === Infinity || this.settings.clock.now() < expiry) return slot;
     this.remove(slot);
     return undefined;
+  }
+
+  private setMeasured(key: K, value: V, options: LocalSetOptions | undefined): boolean {
+    if (options !== undefined) checkSetOptions(options);
+    const ttlMs = options?.ttl === undefined ? this.settings.ttlMs : parseDuration(options.ttl, 'ttl');
+    const size = options?.size === undefined ? this.measure(key, value) : readSize(options.size, 'size');
+    if (ttlMs === 0 || size > this.settings.maxBytes) {
+      this.delete(key);
+      return false;
+    }
+
+    const expiry = ttlMs === Infinity && this.expiries.unusual === 0 ? Infinity : this.sweep() + ttlMs;
+    const slot = this.place(key, size);
+    this.values[slot] = value;
+    this.resize(slot, size);
+    this.expiries.set(slot, expiry);
+    this.measured = true;
+    return true;
+  }
+
+  /** Makes room for an entry of `size` and gives its slot. The caller fills in its value, size and expiry. */
+  private place(key: K, size: number): number {
+    const slot = this.slots.get(key);
+    return slot === undefined ? this.add(key, size) : this.rewrite(slot, key, size);
   }
 
   private measure(key: K, value: V): number {
@@ -138,45 +170,69 @@ export class LocalCache<K = string, V = unknown> {
     return now;
   }
 
-  /** Makes room for an entry to take a new size. False when the policy chose to evict that very entry. */
-  private reuse(slot: number, size: number): boolean {
-    this.policy.hit(slot);
-    const growth = size - this.sizes.get(slot);
-    while (this.totalBytes + growth > this.settings.maxBytes) {
-      if (this.evict() === slot) return false;
-    }
-    return true;
-  }
-
+  /** Gives a new key a slot. It takes over the last slot that it evicts, which spares emptying that one. */
   private add(key: K, size: number): number {
     const { maxEntries, maxBytes } = this.settings;
-    while (this.slots.size >= maxEntries || this.totalBytes + size > maxBytes) this.evict();
-    const slot = this.freeSlots.pop() ?? this.keys.length;
+    let slot = NONE;
+    while (this.entries >= maxEntries || this.totalBytes + size > maxBytes) {
+      if (slot !== NONE) this.free(slot);
+      slot = this.evict();
+    }
+    if (slot === NONE) slot = this.freeSlots.pop() ?? this.keys.length;
     this.keys[slot] = key;
     this.slots.set(key, slot);
+    this.entries++;
     this.policy.add(slot, key);
     return slot;
   }
 
+  /** Makes room for a key that has a slot already, and gives the slot that it has afterwards. */
+  private rewrite(slot: number, key: K, size: number): number {
+    const { maxEntries, maxBytes } = this.settings;
+    if (this.values[slot] === undefined) {
+      this.vacated.remove(slot);
+      while (this.entries >= maxEntries || this.totalBytes + size > maxBytes) this.free(this.evict());
+      this.entries++;
+      this.policy.add(slot, key);
+      return slot;
+    }
+    this.policy.hit(slot);
+    const growth = size - this.sizes.get(slot);
+    while (this.totalBytes + growth > maxBytes) {
+      const evicted = this.evict();
+      this.free(evicted);
+      if (evicted === slot) return this.add(key, size);
+    }
+    return slot;
+  }
+
+  /** Takes the policy's choice out of the map and the totals. The caller fills the slot or frees it. */
   private evict(): number {
     const slot = this.policy.evict();
-    if (this.values[slot] === undefined) {
-      throw new RingwayError('INVALID_OPTION', `The policy's evict() gave ${inspect(slot)}, which is no entry's slot`);
-    }
-    this.free(slot);
+    if (typeof slot !== 'number' || this.values[slot] === undefined) throw notAnEntry(slot);
+    this.slots.delete(this.keys[slot] as K);
+    this.entries--;
+    if (this.totalBytes !== 0) this.resize(slot, 0);
     return slot;
   }
 
   private remove(slot: number): void {
     this.policy.remove(slot);
-    this.free(slot);
+    this.entries--;
+    this.resize(slot, 0);
+    this.values[slot] = undefined;
+    this.expiries.set(slot, Infinity);
+    this.vacated.push(slot);
+    while (this.vacated.size > this.entries * VACATED_SHARE) {
+      const oldest = this.vacated.shift();
+      this.slots.delete(this.keys[oldest] as K);
+      this.free(oldest);
+    }
   }
 
   private free(slot: number): void {
-    this.slots.delete(this.keys[slot] as K);
     this.keys[slot] = undefined;
     this.values[slot] = undefined;
-    this.resize(slot, 0);
     this.expiries.set(slot, Infinity);
     this.freeSlots.push(slot);
   }
@@ -185,4 +241,8 @@ export class LocalCache<K = string, V = unknown> {
     this.totalBytes += size - this.sizes.get(slot);
     this.sizes.set(slot, size);
   }
+}
+
+function notAnEntry(slot: unknown): RingwayError {
+  return new RingwayError('INVALID_OPTION', `The policy's evict() gave ${inspect(slot)}, which is no entry's slot`);
 }

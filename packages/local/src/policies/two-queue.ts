@@ -8,8 +8,11 @@ const NEWCOMER_SHARE = 0.25;
 const GHOST_SHARE = 0.5;
 
 /**
- * 2Q (Johnson and Shasha, 1994). New keys pass through a FIFO queue, where a burst of uses counts for nothing.
- * Only a key that returns while still a ghost enters the main queue, which is an LRU.
+ * 2Q (Johnson and Shasha, 1994). New keys wait in a FIFO queue. One that is used again, there or while still a
+ * ghost, enters the main queue, which is an LRU.
+ *
+ * The paper's full version promotes ghosts only. It never learns a hot set whose ghosts a long scan pushes out, so
+ * this also promotes from the queue, as the paper's simplified version does.
  */
 export class TwoQueue implements EvictionPolicy {
   private readonly newcomers = new SlotQueue();
@@ -30,7 +33,9 @@ export class TwoQueue implements EvictionPolicy {
   }
 
   hit(slot: number): void {
-    if (this.inMain[slot] === 1) this.main.renew(slot);
+    this.remove(slot);
+    this.inMain[slot] = 1;
+    this.main.push(slot);
   }
 
   remove(slot: number): void {

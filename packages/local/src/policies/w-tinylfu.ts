@@ -43,7 +43,6 @@ export class WTinyLfu implements EvictionPolicy {
     if (segment === PROBATION) {
       this.queues[PROBATION].remove(slot);
       this.enter(PROTECTED, slot);
-      this.spill(PROTECTED, Math.floor(this.entries * PROTECTED_SHARE));
     } else {
       this.queues[segment].renew(slot);
     }
@@ -56,6 +55,8 @@ export class WTinyLfu implements EvictionPolicy {
 
   /** A candidate that wins stays in the window, and the `add` that follows spills it into probation. */
   evict(): number {
+    // Only now is it known how many entries a full cache has.
+    this.spill(PROTECTED, Math.floor(this.entries * PROTECTED_SHARE));
     const candidate = this.queues[WINDOW].oldest();
     const victim = this.queues[this.queues[PROBATION].size > 0 ? PROBATION : PROTECTED].oldest();
     const admitted = candidate === NONE || (victim !== NONE && this.frequencyOf(candidate) > this.frequencyOf(victim));
