@@ -5,7 +5,9 @@ export type KeyHash = (key: string) => number;
 
 export interface NodePoints {
   readonly node: number;
-  readonly points: Uint32Array;
+  readonly count: number;
+  /** Gives the same points each time. They need last only until the next call, for this node or another. */
+  draw(): Uint32Array;
 }
 
 export const POSITIONS = 2 ** 32;
@@ -23,7 +25,7 @@ export class Circle implements Locator {
 
   /** Where nodes share a point, it goes to the one that comes first in `ranked`. */
   constructor(keyHash: KeyHash, ranked: readonly NodePoints[]) {
-    const size = ranked.reduce((sum, { points }) => sum + points.length, 0);
+    const size = ranked.reduce((sum, { count }) => sum + count, 0);
     this.keyHash = keyHash;
     this.#nodeCount = ranked.length;
     this.#points = new Uint32Array(size);
@@ -34,9 +36,9 @@ export class Circle implements Locator {
 
     // A counting sort on the top bits leaves the index behind, and each point a few places from its own.
     // Both sorts are stable, which keeps the ranking among equal points.
-    for (const { points } of ranked) this.#count(points);
+    for (const { draw } of ranked) this.#count(draw());
     this.#accumulate();
-    for (const { node, points } of ranked.toReversed()) this.#scatter(node, points);
+    for (const { node, draw } of ranked.toReversed()) this.#scatter(node, draw());
     this.#insertionSort();
   }
 

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { createRing, PLACEMENTS } from '@ringway/ring';
 import { describe, expect, test } from 'vitest';
 
-describe.each(PLACEMENTS.slice(1))('placement %s', (placement) => {
+describe.each(PLACEMENTS)('placement %s', (placement) => {
   const { keys, cases } = JSON.parse(readFileSync(new URL(`vectors/${placement}.json`, import.meta.url), 'utf8'));
 
   test.each(cases)(

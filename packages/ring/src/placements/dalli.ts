@@ -10,7 +10,8 @@ export function dalli(members: readonly Member[]): Circle {
   const latestFirst = labelNodes(members, 'kept').reverse();
   const nodePoints = latestFirst.map(({ node, label, weight }) => {
     const length = Math.floor((members.length * 160 * weight) / total);
-    return { node, points: Uint32Array.from({ length }, (_, at) => ~sha1Word(`${label}:${at}`)) };
+    const points = Uint32Array.from({ length }, (_, at) => ~sha1Word(`${label}:${at}`));
+    return { node, count: length, draw: () => points };
   });
   return new Circle(invertedCrc32, nodePoints);
 }

@@ -49,7 +49,8 @@ function ketama(ranked: readonly Labelled[], digestCount: DigestCount, keyHash: 
   const nodePoints = ranked.map(({ node, label, weight }) => {
     const count = digestCount(weight, total, ranked.length);
     const digests = Buffer.concat(Array.from({ length: count }, (_, at) => md5(`${label}-${at}`)));
-    return { node, points: Uint32Array.from({ length: count * 4 }, (_, at) => digests.readUInt32LE(at * 4)) };
+    const points = Uint32Array.from({ length: count * 4 }, (_, at) => digests.readUInt32LE(at * 4));
+    return { node, count: points.length, draw: () => points };
   });
   return new Circle(keyHash, nodePoints);
 }

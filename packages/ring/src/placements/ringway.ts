@@ -12,21 +12,24 @@ export async function ringway(
   members: readonly Member[],
   pointsPerWeight: number = DEFAULT_POINTS_PER_WEIGHT,
 ): Promise<Circle> {
-  const weight = totalWeight(members);
-  if (weight * pointsPerWeight > MAX_POINTS) {
+  const total = totalWeight(members);
+  if (total * pointsPerWeight > MAX_POINTS) {
     throw new RingwayError(
       'INVALID_OPTION',
-      `Too many points: a total weight of ${weight} at ${pointsPerWeight} points each is over the limit of ` +
+      `Too many points: a total weight of ${total} at ${pointsPerWeight} points each is over the limit of ` +
         `${MAX_POINTS}. Use smaller weights in the same proportion, or a lower pointsPerWeight`,
     );
   }
   const hash = await loadHash();
+  // Drawing a node's points again is cheaper than keeping a second copy of the whole ring while it is sorted.
+  const scratch = new Uint32Array(Math.max(...members.map(({ weight }) => weight)) * pointsPerWeight);
   const ranked = members
     .map((member, node) => ({ node, label: nodeName(member), weight: member.weight }))
     .sort(byLabel)
     .map(({ node, label, weight }) => ({
       node,
-      points: drawPoints(hash(label, 0), hash(label, 1), weight * pointsPerWeight),
+      count: weight * pointsPerWeight,
+      draw: () => drawPoints(hash(label, 0) | 0, hash(label, 1) | 0, scratch.subarray(0, weight * pointsPerWeight)),
     }));
   return new Circle(hash, ranked);
 }
@@ -35,9 +38,7 @@ export async function ringway(
  * Expands two hashes of a name, which is far cheaper than hashing a string for each point. With `start` alone,
  * two names whose hashes lay close together would share most of their points; `mask` keeps them apart.
  */
-function drawPoints(start: number, mask: number, count: number): Uint32Array {
-  const points = new Uint32Array(count);
-  const signedStart = start | 0;
-  for (let at = 0; at < count; at++) points[at] = mix32(mix32((signedStart + at) | 0) ^ mask);
+function drawPoints(start: number, mask: number, points: Uint32Array): Uint32Array {
+  for (let at = 0; at < points.length; at++) points[at] = mix32(mix32((start + at) | 0) ^ mask);
   return points;
 }
