@@ -39,12 +39,15 @@ export function parseFleetUrl(url: FleetUrl, context: UrlContext = {}): ParsedFl
   const lastWithPassword = urls.findLastIndex((text) => text.includes('@'));
   const parameters = new Map<string, string>();
   const backends = new Set<string>();
+  let nodeCount = 0;
 
   const listed = urls.flatMap((text, index) => {
     const mayBePassword = index < lastWithPassword;
     const quote = (part: string): string => (mayBePassword ? '' : ` (${JSON.stringify(part.slice(0, 80))})`);
     const refuseUrl = refusal(urls.length > 1 ? `${subject} (part ${index + 1})` : subject, mayBePassword);
     const parts = cutUrl(text);
+    nodeCount += parts.nodes.length;
+    if (nodeCount > MAX_NODES) refuse(`lists too many nodes; the limit is ${MAX_NODES}`);
     const scheme = schemes.get(parts.scheme ?? 'memcached');
     if (!scheme) {
       const name = index > 0 && index <= lastWithPassword ? '' : quote(`${parts.scheme}://`);
@@ -133,7 +136,6 @@ function memoryNodes(count: string, refuse: Refuse): NodeAddress[] {
 
 /** One server under two names would hold both of a key's replicas, so addresses must differ as well as names. */
 function checkFleet(nodes: readonly NodeAddress[], refuse: Refuse, mayQuote: boolean): void {
-  if (nodes.length > MAX_NODES) refuse(`lists ${nodes.length} nodes; the limit is ${MAX_NODES}`);
   const seen = new Set<string>();
   nodes.forEach((node, index) => {
     const name = nodeName(node);
