@@ -27,6 +27,9 @@ importers:
       msgpackr:
         specifier: ^2.1.4
         version: 2.1.4
+      testcontainers:
+        specifier: ^11.14.0 || ^12.0.0
+        version: 11.14.0(bare-buffer@3.7.4)
       xxhash-wasm:
         specifier: ^1.1.0
         version: 1.1.0
@@ -76,9 +79,6 @@ importers:
       publint:
         specifier: 0.3.25
         version: 0.3.25
-      testcontainers:
-        specifier: 11.14.0
-        version: 11.14.0(bare-buffer@3.7.4)
       tsdown:
         specifier: 0.21.10
         version: 0.21.10(@arethetypeswrong/core@0.18.5)(publint@0.3.25)(typescript@5.9.3)
@@ -105,6 +105,8 @@ importers:
         specifier: ^7.6.13
         version: 7.6.13
 
+  packages/bench: {}
+
   packages/cli: {}
 
   packages/contract: {}
@@ -127,7 +129,11 @@ importers:
 
   packages/ringway: {}
 
-  packages/testing: {}
+  packages/testing:
+    devDependencies:
+      testcontainers:
+        specifier: 11.14.0
+        version: 11.14.0(bare-buffer@3.7.4)
 
   packages/wire: {}
 

@@ -1,14 +1,14 @@
 // Installs the package outside the checkout, from a tarball and from a git URL, and uses it as an application would.
 // The git URL installs the last commit, not the working tree.
 import assert from 'node:assert/strict';
-import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { root, run } from '../scripts/run.mjs';
+import { readManifest, root, run } from '../scripts/checkout.mjs';
 
 const USE_TIMEOUT_MS = 60_000;
-const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+const manifest = readManifest(root);
 const peers = Object.keys(manifest.peerDependencies);
 const subpaths = Object.keys(manifest.exports).map((subpath) => `ringway${subpath.slice(1)}`);
 const modules = subpaths.filter((subpath) => !subpath.endsWith('.json'));
@@ -44,8 +44,9 @@ function checkInstall(source, cwd) {
   node('node_modules/typescript/bin/tsc', '--noEmit');
 }
 
+/** The versions that the checkout is tested with. */
 function pinned(names) {
-  return names.map((name) => `${name}@${manifest.devDependencies[name]}`);
+  return names.map((name) => `${name}@${readManifest(join(root, 'node_modules', name)).version}`);
 }
 
 const scratch = mkdtempSync(join(tmpdir(), 'ringway-install-'));

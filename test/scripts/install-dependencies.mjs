@@ -1,7 +1,5 @@
 // Installs from the lockfile with the pinned pnpm, on a machine that has only Node and npm.
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { root, run } from './run.mjs';
+import { readManifest, root, run } from './checkout.mjs';
 
 /** The demo and the tests run from source, so they need neither a build nor the examples' native SQLite. */
 const SCOPES = {
@@ -13,7 +11,7 @@ const SCOPES = {
 const scope = SCOPES[process.argv[2]];
 if (!scope) throw new Error(`Name what to install for: ${Object.keys(SCOPES).join(', ')}`);
 
-const { packageManager } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+const { packageManager } = readManifest(root);
 console.error('Installing dependencies…');
 run('npx', [
   '--yes',

@@ -1,7 +1,7 @@
 // Installs the programs that the tests start. The servers are needed even beside a container engine,
 // since the tests of logins, TLS and socket paths always run them locally.
 import { spawnSync } from 'node:child_process';
-import { run } from './run.mjs';
+import { run } from './checkout.mjs';
 
 const REDIS = process.env.REDIS_PROGRAM || 'redis-server';
 

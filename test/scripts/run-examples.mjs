@@ -1,7 +1,7 @@
 // Runs every example against the built package.
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { root, run } from './run.mjs';
+import { root, run } from './checkout.mjs';
 
 const EXAMPLE_TIMEOUT_MS = 300_000;
 const directory = join(root, 'examples');
