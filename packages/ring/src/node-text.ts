@@ -49,8 +49,10 @@ function withoutUnixPrefix(text: string): string {
 
 /** The host, then whatever follows it between colons. */
 function splitAddress(address: string, refuse: Refuse): [string, ...string[]] {
-  if (isIPv6(address)) refuse('is an IPv6 address, which goes in brackets, as in [::1]:11211');
-  if (!address.startsWith('[')) return address.split(':') as [string, ...string[]];
+  if (!address.startsWith('[')) {
+    if (address.includes('::')) refuse('has "::"; an IPv6 address goes in brackets, as in [::1]:11211');
+    return address.split(':') as [string, ...string[]];
+  }
   const [, host = '', rest] = /^\[([^\]]*)\](?::(.*))?$/.exec(address) ?? [];
   if (!isIPv6(host.replace('%25', '%'))) refuse('has brackets that do not hold an IPv6 address, as in [::1]:11211');
   return [host, ...(rest?.split(':') ?? [])];
