@@ -12,7 +12,7 @@ import { LocalCache } from '@ringway/local';
 
 const MAX_BYTES = 64 * 1024 * 1024;
 /** What an item costs beyond its key and bytes: its record, its version, string headers and the cache's slot. */
-const ITEM_OVERHEAD_BYTES = 256;
+const ITEM_OVERHEAD_BYTES = 320;
 
 interface Stored {
   /** One character per byte. Unlike a small Buffer, a string cannot be changed and keeps no shared pool alive. */
