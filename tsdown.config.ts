@@ -17,7 +17,7 @@ const shared: UserConfig = {
   platform: 'node',
   fixedExtension: true,
   dts: true,
-  logLevel: 'warn',
+  checks: { pluginTimings: false },
   // Only the workspace's own packages are bundled: importing an undeclared dependency fails the build.
   deps: { onlyBundle: [] },
 };
@@ -25,5 +25,6 @@ const shared: UserConfig = {
 // The entries of one format are built together, so that they share one copy of each class.
 export default defineConfig([
   { ...shared, format: 'esm', entry: { ...library, ...present({ cli: 'packages/cli/src/main.ts' }) } },
-  { ...shared, format: 'cjs', entry: library },
+  // Jest runs CommonJS where import() is not available, so what loads on demand uses require.
+  { ...shared, format: 'cjs', entry: library, outputOptions: { dynamicImportInCjs: false } },
 ]);
