@@ -14,6 +14,8 @@ export default defineConfig({
   },
   test: {
     include: ['packages/*/test/**/*.test.ts', 'test/**/*.test.ts'],
+    // Debian keeps saslpasswd2 in /usr/sbin, which only root has on its PATH.
+    env: { PATH: `${process.env.PATH}:/usr/sbin` },
     testTimeout: 30_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 10_000, interval: 20 } },
