@@ -1,10 +1,14 @@
 import { once } from 'node:events';
-import { createServer } from 'node:net';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { systemClock } from '@ringway/contract';
 import { createMemjsStore, createMetaStore } from '@ringway/memcached';
 import { createRedisStore } from '@ringway/redis';
 import { startFleet, startProxy } from '@ringway/testing';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 
 export const memjs = { name: 'memjs', backend: 'memcached', protocol: 'binary', create: createMemjsStore };
 export const meta = { name: 'meta', backend: 'memcached', protocol: 'meta', create: createMetaStore };
@@ -52,22 +56,22 @@ export async function proxyTo(node) {
   return proxy;
 }
 
-/** A TCP server on loopback that does with each connection what `serve` says. */
-export async function startMock(serve) {
+/** A server on loopback, or on a socket path, that does with each connection what `serve` says. */
+export async function startMock(serve, where = { host: '127.0.0.1', port: 0 }) {
   const sockets = new Set();
   const server = createServer({ noDelay: true }, (socket) => {
     sockets.add(socket.on('error', () => {}));
     serve(socket);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await once(server.listen(where), 'listening');
   onTestFinished(() => {
     for (const socket of sockets) socket.destroy();
     server.close();
   });
-  return { host: '127.0.0.1', port: server.address().port, sockets };
+  return { host: where.host ?? where.path, port: server.address().port ?? 0, sockets };
 }
 
-export const put = (store, key, text, when = 'always') => store.put(key, Buffer.from(text), MINUTE, when);
+export const put = (store, key, value, when = 'always') => store.put(key, Buffer.from(value), MINUTE, when);
 export const read = async (store, key) => (await store.get(key))?.bytes.toString();
 
 /** The error that `request` rejects with. */
@@ -81,3 +85,27 @@ export const failureOf = (request) =>
 export function stall(durationMs) {
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, durationMs);
 }
+
+export function temporaryDirectory() {
+  const directory = mkdtempSync(join(tmpdir(), 'ringway-'));
+  onTestFinished(() => rmSync(directory, { recursive: true }));
+  return directory;
+}
+
+/** Makes a mock pass its connections on to `node`. `onReply` may change how the node's bytes are delivered. */
+export function relayTo(node, onReply = (chunk, client) => client.write(chunk)) {
+  return (client) => {
+    const upstream = connect({ host: node.host, port: node.port, noDelay: true }).on('error', () => {});
+    client.on('close', () => upstream.destroy()).pipe(upstream);
+    upstream.on('data', (chunk) => onReply(chunk, client)).on('close', () => client.end());
+  };
+}
+
+/** Sends text to a node as another client would, and gives all that comes back. */
+export async function converse({ host, port }, lines) {
+  const socket = connect({ host, port });
+  socket.write(`${lines}\r\nquit\r\n`);
+  return text(socket);
+}
+
+export const until = (holds) => vi.waitUntil(holds, { timeout: 15_000, interval: 5 });

@@ -7,7 +7,7 @@ export { inspectMemcached, type MemcachedFacts } from './inspect.ts';
 
 /** A store on memcached's binary protocol, through memjs. It logs in by SASL, and has no TLS. */
 export const createMemjsStore: StoreFactory = (address, settings) =>
-  new MemcachedStore(binaryProtocol(address), settings);
+  new MemcachedStore(binaryProtocol(address, settings), settings);
 
 /** A store on memcached's meta protocol, with TLS and text login. */
 export const createMetaStore: StoreFactory = (address, settings) =>

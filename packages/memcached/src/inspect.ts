@@ -16,7 +16,7 @@ export interface MemcachedFacts {
 export function inspectMemcached(address: NodeAddress, settings: StoreSettings): Promise<MemcachedFacts> {
   return address.protocol === 'meta' || address.tls
     ? inspect(metaProtocol(address, settings), settings)
-    : inspect(binaryProtocol(address), settings);
+    : inspect(binaryProtocol(address, settings), settings);
 }
 
 async function inspect<Reply>(protocol: Protocol<Command, Reply>, settings: StoreSettings): Promise<MemcachedFacts> {

@@ -16,7 +16,7 @@ export function clientOn(socket: Socket): Redis {
       return socket;
     }
   }
-  return new Redis({
+  const client = new Redis({
     Connector: OpenSocket,
     lazyConnect: true,
     protocol: 2,
@@ -29,4 +29,17 @@ export function clientOn(socket: Socket): Redis {
     maxRetriesPerRequest: 0,
     retryStrategy: null,
   });
+  return client.once('connect', () => surviveUnaskedNil(client));
+}
+
+interface ReplyHandler {
+  shiftCommand(reply: unknown): unknown;
+}
+
+/** ioredis reports a reply to no command by its `toString`, which for a nil throws where nobody can catch it. */
+function surviveUnaskedNil(client: Redis): void {
+  const handler = (client as unknown as { dataHandler?: ReplyHandler }).dataHandler;
+  if (!handler) return;
+  const { shiftCommand } = handler;
+  handler.shiftCommand = (reply) => shiftCommand.call(handler, reply ?? 'nil');
 }

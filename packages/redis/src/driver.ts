@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import { type NodeAddress, RingwayError, type StoreSettings } from '@ringway/contract';
-import { type Driver, type Link, openSocket, type Protocol } from '@ringway/wire';
+import { type Driver, type Link, openSocket, type Protocol, suspectTls } from '@ringway/wire';
 import { type Redis, ReplyError } from 'ioredis';
 import { clientOn } from './client.ts';
 import { type Argument, type Ask, askThrough, type Command, type Reply } from './command.ts';
@@ -25,7 +25,7 @@ export function redisProtocol(
 ): Protocol<Command, Reply> {
   return {
     open: (link) => new RedisDriver(address, settings, prepare, link),
-    advice: 'If it expects TLS, use rediss://; if it is memcached, use memcached://',
+    suspects: suspectTls(address, settings, 'rediss'),
   };
 }
 

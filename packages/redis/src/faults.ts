@@ -1,7 +1,7 @@
 import { type ErrorCode, RingwayError } from '@ringway/contract';
 
 /** Before Redis 7, an error raised inside a script comes wrapped in this. */
-const SCRIPT_WRAPPER = /^ERR Error running script .*?: @user_script: ?\d+: -?/;
+const SCRIPT_WRAPPER = /^ERR Error running script .*?:( @user_script: ?\d+:)+ -?/;
 /** An unknown command's arguments are echoed, and may be a password or a value. */
 const ECHOED_ARGUMENTS = /,? with args beginning with.*/s;
 

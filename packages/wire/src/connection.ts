@@ -10,11 +10,13 @@ import { type Stage, socketFault, timeoutFault } from './socket.ts';
 
 const KEEP_ALIVE_MS = 30_000;
 
+/** The peer closed a connection that was `idle`, or `rebuffed` its greeting by hanging up. The rest are `broken`. */
+export type Ending = 'idle' | 'rebuffed' | 'broken';
+
 export interface ConnectionOwner {
   /** The connection became ready, or a reply made room on it. */
   onRoom(): void;
-  /** `wasIdle` says that the peer closed a ready connection with nothing in flight. */
-  onEnd(fault: RingwayError, wasIdle: boolean): void;
+  onEnd(fault: RingwayError, ending: Ending): void;
 }
 
 /** One socket, from connect to its first fault, and the requests written to it. It is never reused. */
@@ -36,13 +38,13 @@ export class Connection<R extends Request, Reply> implements Link<R, Reply> {
     this.#patience = new Patience(settings.timeoutMs);
     this.#deadline = new Deadline(
       () => this.#remainingMs(),
-      () => this.fail(timeoutFault(this.#stage, protocol.advice, settings)),
+      () => this.fail(timeoutFault(this.#stage, settings)),
       settings.timeoutMs / 2,
     );
     this.#driver = protocol.open(this);
 
     const { socket } = this.#driver;
-    const lost = (cause?: Error): void => this.fail(socketFault(this.#stage, protocol.advice, cause));
+    const lost = (cause?: Error): void => this.fail(socketFault(this.#stage, cause));
     socket.on('error', lost);
     socket.on('end', () => lost());
     socket.on('close', () => lost());
@@ -114,13 +116,19 @@ export class Connection<R extends Request, Reply> implements Link<R, Reply> {
   fail(reason: unknown): void {
     if (this.#stage === 'ended') return;
     const fault = asFault(reason);
+    const ending = this.#endingBy(fault);
     const unanswered = this.#inFlight.takeAll();
     this.#stage = 'ended';
     this.#deadline.stop();
     this.#driver.socket.destroy();
     const error = blame(this.#settings.name, fault, true);
     for (const request of unanswered) request.reject(error);
-    this.#owner.onEnd(fault, fault.code === 'CONNECTION_LOST' && unanswered.length === 0);
+    this.#owner.onEnd(fault, ending);
+  }
+
+  #endingBy({ code }: RingwayError): Ending {
+    if (code === 'CONNECTION_LOST' && this.#inFlight.length === 0) return 'idle';
+    return code === 'UNREACHABLE' && this.#stage === 'greeting' ? 'rebuffed' : 'broken';
   }
 
   #greet(): void {

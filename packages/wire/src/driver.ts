@@ -1,5 +1,6 @@
 import type { Socket } from 'node:net';
 import type { RingwayError } from '@ringway/contract';
+import type { Suspect } from './diagnosis.ts';
 import type { Request } from './request.ts';
 
 /**
@@ -37,8 +38,8 @@ export interface Link<R extends Request, Reply> {
 export interface Protocol<R extends Request, Reply> {
   /** Starts to connect. */
   open(link: Link<R, Reply>): Driver<R, Reply>;
-  /** What to check when a server accepts the connection, then hangs up or stays silent. */
-  readonly advice: string;
+  /** What to look into when a server hangs up on the greeting. */
+  readonly suspects: readonly Suspect[];
   /** Told of each connection that ends, an idle one included, unless the pipeline was closed. */
   onEnd?(reason: RingwayError): void;
 }

@@ -1,4 +1,5 @@
 export { checkDelta, counterOverflow, notACounter } from './counter.ts';
+export { type Suspect, suspectTls } from './diagnosis.ts';
 export type { Driver, Link, Protocol } from './driver.ts';
 export { Pipeline } from './pipeline.ts';
 export { Request } from './request.ts';

@@ -1,8 +1,9 @@
 import { performance } from 'node:perf_hooks';
 import { messageOf, RingwayError, type StoreSettings } from '@ringway/contract';
 import { blame } from './blame.ts';
-import { Connection } from './connection.ts';
+import { Connection, type Ending } from './connection.ts';
 import { Deadline } from './deadline.ts';
+import { diagnose } from './diagnosis.ts';
 import type { Protocol } from './driver.ts';
 import { Queue } from './queue.ts';
 import type { Request } from './request.ts';
@@ -34,6 +35,7 @@ export class Pipeline<R extends Request, Reply> {
   #faulted = false;
   readonly #reconnectWait: Deadline;
   #waitingSince = 0;
+  #stopDiagnosis: (() => void) | undefined;
 
   constructor(protocol: Protocol<R, Reply>, settings: StoreSettings) {
     this.#protocol = protocol;
@@ -68,7 +70,9 @@ export class Pipeline<R extends Request, Reply> {
 
   close(): void {
     this.#closed = true;
+    this.#stopDiagnosis?.();
     this.#connection?.fail(closedFault());
+    this.#failUnsent(closedFault());
   }
 
   #obstacleTo(request: R): RingwayError | undefined {
@@ -101,14 +105,14 @@ export class Pipeline<R extends Request, Reply> {
   #awaitConnection(): void {
     this.#waitingSince = performance.now();
     if (this.#faulted) this.#reconnectWait.watch(this.#settings.timeoutMs);
-    if (!this.#connection) this.#connect();
+    if (!this.#connection && !this.#stopDiagnosis) this.#connect();
   }
 
   #connect(): void {
     try {
       this.#connection = new Connection(this.#protocol, this.#settings, {
         onRoom: () => this.#flushSoon(),
-        onEnd: (fault, wasIdle) => this.#onEnd(fault, wasIdle),
+        onEnd: (fault, ending) => this.#onEnd(fault, ending),
       });
     } catch (cause) {
       // Node throws at once on options that it cannot use, such as an unreadable TLS key.
@@ -116,15 +120,22 @@ export class Pipeline<R extends Request, Reply> {
     }
   }
 
-  #onEnd(fault: RingwayError, wasIdle: boolean): void {
+  #onEnd(fault: RingwayError, ending: Ending): void {
     const attemptPredatesCallers = this.#faulted && this.#waitingSince > (this.#connection?.startedAt ?? Infinity);
     this.#connection = undefined;
-    this.#faulted = !wasIdle;
-    if (wasIdle) {
+    this.#faulted = ending !== 'idle';
+    if (ending === 'rebuffed' && this.#protocol.suspects.length > 0) {
+      this.#stopDiagnosis = diagnose(this.#protocol.suspects, this.#settings.timeoutMs, (mismatch) => {
+        this.#stopDiagnosis = undefined;
+        this.#onEnd(mismatch ?? fault, 'broken');
+      });
+      return;
+    }
+    if (ending === 'idle') {
       for (const request of this.#takeUnsent()) if (request.carryOver()) this.#enqueue(request);
       if (this.#unsent.length > 0) this.#awaitConnection();
     } else if (fault.code === 'TIMEOUT' && attemptPredatesCallers && this.#unsent.length > 0) {
-      // The callers who started this attempt have gone. Those waiting now get one of their own, in the time they have left.
+      // The callers who started this attempt have gone. Those waiting now get their own, in the time they have left.
       this.#connect();
     } else {
       this.#failUnsent(fault);

@@ -21,7 +21,7 @@ export type Stage = 'connecting' | 'securing' | 'greeting' | 'ready' | 'ended';
 const TLS_ADVICE = 'If the server does not use TLS, use memcached:// or redis://';
 
 /** Explains a socket that failed, or that the peer closed when there is no `cause`. */
-export function socketFault(stage: Stage, advice: string, cause?: NodeJS.ErrnoException): RingwayError {
+export function socketFault(stage: Stage, cause?: NodeJS.ErrnoException): RingwayError {
   // An attempt on several addresses fails with a code but no message.
   const what = cause ? cause.message.trim() || cause.code : 'closed by the server';
   const hungUp = !cause || cause.code === 'ECONNRESET' || cause.code === 'EPIPE';
@@ -31,13 +31,12 @@ export function socketFault(stage: Stage, advice: string, cause?: NodeJS.ErrnoEx
     const remedy = `${TLS_ADVICE}; otherwise check the certificates in the tls option`;
     return new RingwayError('MISCONFIGURED', `TLS failed (${cause.code ?? what}). ${remedy}`, { cause });
   }
-  // A proxy in front of a dead server hangs up in just the way that a server of another protocol does.
-  const remedy = stage === 'securing' ? TLS_ADVICE : advice;
-  return new RingwayError('UNREACHABLE', `the server hung up before its first answer. ${remedy}`, { cause });
+  const when = stage === 'securing' ? `during the TLS handshake. ${TLS_ADVICE}` : 'before its first answer';
+  return new RingwayError('UNREACHABLE', `the server hung up ${when}`, { cause });
 }
 
 /** Explains a deadline that passed. */
-export function timeoutFault(stage: Stage, advice: string, settings: StoreSettings): RingwayError {
+export function timeoutFault(stage: Stage, settings: StoreSettings): RingwayError {
   const { timeoutMs, connectTimeoutMs } = settings;
   switch (stage) {
     case 'connecting':
@@ -45,7 +44,7 @@ export function timeoutFault(stage: Stage, advice: string, settings: StoreSettin
     case 'securing':
       return new RingwayError('UNREACHABLE', `no TLS handshake within ${connectTimeoutMs} ms. ${TLS_ADVICE}`);
     case 'greeting':
-      return new RingwayError('TIMEOUT', `a new connection got no answer within ${timeoutMs} ms. ${advice}`);
+      return new RingwayError('TIMEOUT', `a new connection got no answer within ${timeoutMs} ms`);
     default:
       return new RingwayError('TIMEOUT', `no answer within ${timeoutMs} ms`);
   }

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
-import { type NodeAddress, RingwayError } from '@ringway/contract';
-import { type Driver, type Link, notACounter, type Protocol } from '@ringway/wire';
+import { type NodeAddress, RingwayError, type StoreSettings } from '@ringway/contract';
+import { type Driver, type Link, notACounter, type Protocol, suspectTls } from '@ringway/wire';
 import type { Response } from 'memjs';
 import { Command, type Results, tagAfter, type Verb } from '../command.ts';
 import { malformed, outOfMemory, outOfStep, tooLarge } from '../faults.ts';
@@ -21,10 +21,10 @@ const Status = {
   temporaryFailure: 0x86,
 } as const;
 
-export function binaryProtocol(address: NodeAddress): Protocol<Command, Response> {
+export function binaryProtocol(address: NodeAddress, settings: StoreSettings): Protocol<Command, Response> {
   return {
     open: (link) => new BinaryDriver(address, link),
-    advice: 'If it expects TLS, use memcacheds://; if it has no binary protocol, add ?protocol=meta',
+    suspects: suspectTls(address, settings, 'memcacheds'),
   };
 }
 

@@ -1,8 +1,6 @@
 import { RingwayError } from '@ringway/contract';
 import { atConnectionLimit, CONNECTION_LIMIT, MAX_REPLY_BYTES, malformed } from '../faults.ts';
-import { HEADER_BYTES } from './frames.ts';
-
-const RESPONSE_MAGIC = 0x81;
+import { HEADER_BYTES, RESPONSE_MAGIC } from './frames.ts';
 
 /** Cuts a stream into runs of whole, checked frames, in time linear in their size. */
 export class Framer {

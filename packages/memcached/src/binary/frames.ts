@@ -2,7 +2,8 @@ import { Utils } from 'memjs';
 import { type Command, tagAfter, type Verb } from '../command.ts';
 
 export const HEADER_BYTES = 24;
-const REQUEST_MAGIC = 0x80;
+export const REQUEST_MAGIC = 0x80;
+export const RESPONSE_MAGIC = 0x81;
 const DECREMENT = 0x06;
 /** As a counter's expiry: do not create it. */
 const MUST_EXIST = 0xffffffff;

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import { type NodeAddress, RingwayError, type StoreSettings } from '@ringway/contract';
-import { type Driver, type Link, notACounter, openSocket, type Protocol } from '@ringway/wire';
+import { type Driver, type Link, notACounter, openSocket, type Protocol, suspectTls } from '@ringway/wire';
 import { Command, type Operands, type Results, tagAfter, type Verb } from '../command.ts';
 import {
   atConnectionLimit,
@@ -14,9 +14,8 @@ import {
 import { CasVersion } from '../version.ts';
 import { encodeLines } from './lines.ts';
 import { MetaParser, type MetaReply } from './parser.ts';
+import { suspectSasl } from './sasl-suspect.ts';
 
-/** Six no-ops fill a binary header, so a server that speaks only binary hangs up instead of waiting for more. */
-const GREETING_PINGS = 6;
 const UNAUTHENTICATED = 'CLIENT_ERROR unauthenticated';
 
 /** Every connection reads into this, since the parser is done with a chunk before the next is read. */
@@ -25,7 +24,7 @@ let receiveBuffer: Buffer | undefined;
 export function metaProtocol(address: NodeAddress, settings: StoreSettings): Protocol<Command, MetaReply> {
   return {
     open: (link) => new MetaDriver(address, settings, link),
-    advice: 'If it expects TLS, use memcacheds://; if it uses SASL or only the binary protocol, drop ?protocol=meta',
+    suspects: [...suspectTls(address, settings, 'memcacheds'), suspectSasl(address, settings)],
   };
 }
 
@@ -57,11 +56,10 @@ class MetaDriver implements Driver<Command, MetaReply> {
 
   /** A login is a `set`, so it is sent only when asked for: any other server would store the password as an item. */
   async greet(): Promise<void> {
-    const [admitted] = await this.#ask('ping', GREETING_PINGS);
-    if (admitted) return;
+    if (await this.#ask('ping')) return;
     const { username, password } = this.#address;
     if (!username || !password) throw loginFailed(false);
-    await this.#ask('login', 1, { bytes: Buffer.from(`${username} ${password}`) });
+    await this.#ask('login', { bytes: Buffer.from(`${username} ${password}`) });
   }
 
   write(commands: readonly Command[]): void {
@@ -96,20 +94,14 @@ class MetaDriver implements Driver<Command, MetaReply> {
         if (status === 'EX' || status === 'NF') return undefined;
         break;
       case 'ping':
-        if (status === 'MN') return true;
+        if (status === 'EN' || status === 'HD') return true;
         break;
     }
     throw outOfStep();
   }
 
-  #ask(verb: Verb, times: number, operands?: Operands): Promise<unknown[]> {
-    const commands: Command[] = [];
-    const results = Array.from(
-      { length: times },
-      () => new Promise((resolve, reject) => commands.push(new Command(resolve, reject, verb, '', operands))),
-    );
-    this.#link.write(commands);
-    return Promise.all(results);
+  #ask(verb: Verb, operands?: Operands): Promise<unknown> {
+    return new Promise((resolve, reject) => this.#link.write([new Command(resolve, reject, verb, '', operands)]));
   }
 
   #receive(reply: MetaReply): void {
@@ -132,6 +124,8 @@ class MetaDriver implements Driver<Command, MetaReply> {
     }
     if (verb === 'ping') {
       if (text === UNAUTHENTICATED) return false;
+      // A proxy that has no route for the key has still understood the command.
+      if (text.startsWith('SERVER_ERROR')) return true;
       throw new RingwayError(
         'MISCONFIGURED',
         "the server does not speak memcached's meta protocol, which needs memcached 1.6.13 or later. Drop ?protocol=meta; for Redis use redis://",

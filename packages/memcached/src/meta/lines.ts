@@ -1,4 +1,8 @@
+import { RESERVED_PREFIX } from '@ringway/contract';
 import { type Command, tagAfter } from '../command.ts';
+
+/** Longer than a binary header, so that a server which speaks only binary hangs up instead of waiting for more. */
+const PING = `mg ${RESERVED_PREFIX}connection-check\r\n`;
 
 /** The text of a batch, tagged from `firstTag` on. One without values stays a string, which a socket writes fastest. */
 export function encodeLines(commands: readonly Command[], firstTag: number): Buffer | string {
@@ -36,7 +40,7 @@ function lineOf({ verb, key, size, operands }: Command, tag: number): string {
       return `ma ${key} ${create}D${Math.abs(delta)} M${delta < 0 ? 'D' : 'I'} v c ${ending}`;
     }
     case 'ping':
-      return 'mn\r\n';
+      return PING;
     case 'login':
       return `set login 0 0 ${size}\r\n`;
     case 'stats':

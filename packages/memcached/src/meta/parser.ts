@@ -2,7 +2,7 @@ import { MAX_REPLY_BYTES, malformed } from '../faults.ts';
 import type { Cas } from '../version.ts';
 
 /** A meta status code, or `text` for any other line: an error, a statistic, a classic reply. */
-export type Status = 'VA' | 'HD' | 'EN' | 'NF' | 'NS' | 'EX' | 'MN' | 'text';
+export type Status = 'VA' | 'HD' | 'EN' | 'NF' | 'NS' | 'EX' | 'text';
 
 /** One reply. The parser fills the same object again for the next, but `value` is the receiver's to keep. */
 export interface MetaReply {
@@ -16,13 +16,11 @@ export interface MetaReply {
 }
 
 const MAX_LINE_BYTES = 8192;
-/** A decimal number of up to this many digits is exact as a double. */
-const EXACT_DIGITS = 15;
 const MAX_CAS_DIGITS = 20;
 const [LF, CR, SPACE, ZERO, TAG_FLAG, CAS_FLAG] = [0x0a, 0x0d, 0x20, 0x30, 0x4f, 0x63];
 
 const STATUSES = new Map<number, Status>(
-  (['VA', 'HD', 'EN', 'NF', 'NS', 'EX', 'MN'] as const).map((code) => [Buffer.from(code).readUInt16BE(), code]),
+  (['VA', 'HD', 'EN', 'NF', 'NS', 'EX'] as const).map((code) => [Buffer.from(code).readUInt16BE(), code]),
 );
 
 /** Reads replies from chunks cut anywhere. It keeps no view of a chunk, and copies each value once. */
@@ -128,5 +126,5 @@ function decimal(line: Buffer, start: number, end: number): number {
 function casOf(line: Buffer, start: number, end: number): Cas {
   if (end - start > MAX_CAS_DIGITS) throw malformed();
   const cas = decimal(line, start, end);
-  return cas < 10 ** EXACT_DIGITS ? cas : BigInt(line.toString('latin1', start, end));
+  return cas <= Number.MAX_SAFE_INTEGER ? cas : BigInt(line.toString('latin1', start, end));
 }

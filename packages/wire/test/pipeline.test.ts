@@ -1,0 +1,79 @@
+import { EventEmitter } from 'node:events';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { expect, onTestFinished, test } from 'vitest';
+import { Pipeline, Request } from '../src/index.ts';
+
+/** A pipeline whose connections the test opens, answers and closes by hand. */
+function scriptedPipeline() {
+  const connections = [];
+  const open = (link) => {
+    const socket = Object.assign(new EventEmitter(), { destroy() {}, setNoDelay: () => socket, setKeepAlive() {} });
+    const writes = [];
+    connections.push({ link, socket, writes });
+    queueMicrotask(() => socket.emit('connect'));
+    return { socket, greet: async () => {}, write: (batch) => writes.push(batch.length), read: (_, reply) => reply };
+  };
+  const pipeline = new Pipeline({ open, suspects: [] }, { name: 'n', timeoutMs: 60_000, connectTimeoutMs: 60_000 });
+  onTestFinished(() => pipeline.close());
+  const submit = (Kind = Request, size = 0) =>
+    new Promise((resolve, reject) => pipeline.submit(new Kind(resolve, reject, size))).catch((error) => error);
+  return { connections, submit };
+}
+
+const settle = () => nextTurn().then(() => nextTurn());
+
+test('the requests of one turn leave as one write, promise callbacks included', async () => {
+  const { connections, submit } = scriptedPipeline();
+  submit();
+  await settle();
+  for (let i = 0; i < 3; i++) {
+    submit();
+    await Promise.resolve();
+  }
+  await settle();
+  expect(connections[0].writes).toEqual([1, 3]);
+});
+
+test.each([
+  ['requests', 3000, 0, 2048],
+  ['bytes', 10, 2 ** 20, 4],
+])('a burst of %s goes out as replies make room', async (_, count, size, window) => {
+  const { connections, submit } = scriptedPipeline();
+  for (let i = 0; i < count; i++) submit(Request, size);
+  await settle();
+  connections[0].link.answer('first');
+  connections[0].link.answer('second');
+  await settle();
+  expect(connections[0].writes).toEqual([window, 2]);
+});
+
+test('an unsent request moves to a new connection when the idle one closes, unless it is bound to the old', async () => {
+  class Bound extends Request {
+    carryOver() {
+      this.resolve('lapsed');
+      return false;
+    }
+  }
+  const { connections, submit } = scriptedPipeline();
+  submit();
+  await settle();
+  connections[0].link.answer('warm');
+  const results = Promise.all([submit(Bound), submit()]);
+  connections[0].socket.emit('end');
+  await settle();
+  connections[1].link.answer('answered');
+  expect(await results).toEqual(['lapsed', 'answered']);
+  expect(connections.map(({ writes }) => writes)).toEqual([[1], [1]]);
+});
+
+test('a reply on a connection that has ended answers nothing', async () => {
+  const { connections, submit } = scriptedPipeline();
+  const lost = submit();
+  await settle();
+  connections[0].socket.emit('close');
+  const next = submit();
+  await settle();
+  connections[0].link.answer('late');
+  connections[1].link.answer('own');
+  expect(await Promise.all([lost, next])).toMatchObject([{ code: 'CONNECTION_LOST', sent: true }, 'own']);
+});
