@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import { type NodeAddress, RingwayError, type StoreSettings } from '@ringway/contract';
 import { type Driver, type Link, openSocket, type Protocol, suspectTls } from '@ringway/wire';
-import { type Redis, ReplyError } from 'ioredis';
+import { Command as ClientCommand, type Redis, ReplyError } from 'ioredis';
 import { clientOn } from './client.ts';
 import { type Argument, type Ask, askThrough, type Command, type Reply } from './command.ts';
 import { outOfStep, replyFault } from './faults.ts';
@@ -68,15 +68,17 @@ class RedisDriver implements Driver<Command, Reply> {
 
   write(commands: readonly Command[]): void {
     this.socket.cork();
-    let keys: Argument[] = [];
+    const keys: Argument[] = [];
     for (const { name, args } of commands) {
-      const folds = name === 'get' && this.#foldsReads;
-      if (folds) keys.push(args[0] as Argument);
-      if (keys.length === MAX_FOLDED_READS || (!folds && keys.length > 0)) {
-        this.#sendReads(keys);
-        keys = [];
+      if (name !== 'get' || !this.#foldsReads) {
+        if (keys.length > 0) this.#sendReads(keys.splice(0));
+        this.#send(name, args);
+      } else if (keys.push(args[0] as Argument) === MAX_FOLDED_READS) {
+        this.#sendReads(keys.splice(0));
+        // A full MGET is worth a write of its own: the server works on it while the next is encoded.
+        this.socket.uncork();
+        this.socket.cork();
       }
-      if (!folds) this.#send(name, args);
     }
     if (keys.length > 0) this.#sendReads(keys);
     this.socket.uncork();
@@ -101,7 +103,10 @@ class RedisDriver implements Driver<Command, Reply> {
       this.#send('get', keys);
       return;
     }
-    this.#client.callBuffer('mget', keys).then(
+    // The keys go in afterwards: the constructor would flatten and convert them, which is slow and changes nothing.
+    const mget = Object.assign(new ClientCommand('mget'), { args: keys });
+    this.#client.sendCommand(mget);
+    mget.promise.then(
       (values) => {
         if (Array.isArray(values) && values.length === count) for (const value of values) this.#link.answer(value);
         else this.#link.fail(outOfStep());

@@ -7,6 +7,7 @@ import { Patience, thisMoment } from './patience.ts';
 import { Queue } from './queue.ts';
 import type { Request } from './request.ts';
 import { type Stage, socketFault, timeoutFault } from './socket.ts';
+import { Window } from './window.ts';
 
 const KEEP_ALIVE_MS = 30_000;
 
@@ -29,7 +30,7 @@ export class Connection<R extends Request, Reply> implements Link<R, Reply> {
   readonly #deadline: Deadline;
   readonly #patience: Patience;
   readonly #inFlight = new Queue<R>();
-  #bytesInFlight = 0;
+  readonly #window = new Window();
   #stage: Stage = 'connecting';
 
   constructor(protocol: Protocol<R, Reply>, settings: StoreSettings, owner: ConnectionOwner) {
@@ -67,15 +68,39 @@ export class Connection<R extends Request, Reply> implements Link<R, Reply> {
   }
 
   get bytesInFlight(): number {
-    return this.#bytesInFlight;
+    return this.#window.bytes;
   }
 
   write(requests: readonly R[]): void {
     if (this.#stage === 'ended') return;
-    for (const request of requests) {
-      this.#inFlight.push(request);
-      this.#bytesInFlight += request.size;
+    for (const request of requests) this.#admit(request);
+    this.#transmit(requests);
+  }
+
+  /** Writes as many of the requests that `next` gives as there is room for. */
+  fill(next: () => R | undefined): void {
+    const batch: R[] = [];
+    this.#window.adjust();
+    while (this.#window.hasRoom) {
+      const request = next();
+      if (request === undefined) break;
+      this.#admit(request);
+      batch.push(request);
     }
+    if (batch.length > 0) this.#transmit(batch);
+  }
+
+  /** Told before a request is queued behind no other. */
+  expectBurst(): void {
+    if (this.#inFlight.length === 0) this.#window.rest();
+  }
+
+  #admit(request: R): void {
+    this.#inFlight.push(request);
+    this.#window.sent(request.size);
+  }
+
+  #transmit(requests: readonly R[]): void {
     try {
       this.#driver.write(requests);
     } catch (thrown) {
@@ -90,6 +115,7 @@ export class Connection<R extends Request, Reply> implements Link<R, Reply> {
 
   heard(byteCount: number): void {
     this.#patience.heard(byteCount, performance.now());
+    this.#window.heard(byteCount);
   }
 
   answer(reply: Reply): void {
@@ -109,7 +135,7 @@ export class Connection<R extends Request, Reply> implements Link<R, Reply> {
       request.reject(this.ready ? blame(this.#settings.name, fault, true) : fault);
     }
     this.#inFlight.advance();
-    this.#bytesInFlight -= request.size;
+    this.#window.answered(request.size);
     this.#owner.onRoom();
   }
 

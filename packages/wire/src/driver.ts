@@ -12,7 +12,7 @@ export interface Driver<R extends Request, Reply> {
   readonly socket: Socket;
   /** Logs in and checks the server, through `Link.write`. No caller's request is sent until this resolves. */
   greet(): Promise<void>;
-  /** Sends the requests in order, as one write. */
+  /** Sends the requests in order, together. */
   write(requests: readonly R[]): void;
   /**
    * The result that a reply gives its request. Throwing `REFUSED` or `VALUE_TOO_LARGE` fails that request alone;

@@ -13,13 +13,6 @@ const MAX_REQUESTS = 131_072;
 const MAX_BYTES = 256 * 2 ** 20;
 
 /**
- * The most that is on the wire at once. The rest of a burst waits here, where its deadline has not begun, so a
- * healthy node is never asked to do more within one timeout than it can, and the socket's buffer stays small.
- */
-const WINDOW_REQUESTS = 2048;
-const WINDOW_BYTES = 4 * 2 ** 20;
-
-/**
  * The ordered path to one node. It connects when there is something to send, writes each turn of the event loop's
  * requests together, and sends none of them twice or after rejecting it.
  */
@@ -63,6 +56,7 @@ export class Pipeline<R extends Request, Reply> {
       request.reject(blame(this.#settings.name, obstacle, false));
       return;
     }
+    if (this.#unsent.length === 0) this.#connection?.expectBurst();
     this.#enqueue(request);
     if (this.#connection?.ready) this.#flushSoon();
     else if (this.#unsent.length === 1) this.#awaitConnection();
@@ -158,20 +152,15 @@ export class Pipeline<R extends Request, Reply> {
       this.#faulted = false;
       this.#reconnectWait.stop();
     }
-    const batch: R[] = [];
-    const room = WINDOW_REQUESTS - connection.requestsInFlight;
-    let bytes = connection.bytesInFlight;
-    for (
-      let next = this.#unsent.first;
-      next && batch.length < room && bytes < WINDOW_BYTES;
-      next = this.#unsent.first
-    ) {
-      this.#unsent.advance();
-      this.#unsentBytes -= next.size;
-      bytes += next.size;
-      batch.push(next);
-    }
-    if (batch.length > 0) connection.write(batch);
+    connection.fill(this.#dequeue);
+  };
+
+  readonly #dequeue = (): R | undefined => {
+    const request = this.#unsent.first;
+    if (request === undefined) return undefined;
+    this.#unsent.advance();
+    this.#unsentBytes -= request.size;
+    return request;
   };
 }
 

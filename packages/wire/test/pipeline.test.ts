@@ -34,17 +34,29 @@ test('the requests of one turn leave as one write, promise callbacks included', 
   expect(connections[0].writes).toEqual([1, 3]);
 });
 
-test.each([
-  ['requests', 3000, 0, 2048],
-  ['bytes', 10, 2 ** 20, 4],
-])('a burst of %s goes out as replies make room', async (_, count, size, window) => {
+test('a burst of large writes goes out as replies make room', async () => {
   const { connections, submit } = scriptedPipeline();
-  for (let i = 0; i < count; i++) submit(Request, size);
+  for (let i = 0; i < 10; i++) submit(Request, 2 ** 20);
   await settle();
   connections[0].link.answer('first');
   connections[0].link.answer('second');
   await settle();
-  expect(connections[0].writes).toEqual([window, 2]);
+  expect(connections[0].writes).toEqual([4, 2]);
+});
+
+test.each([
+  [100, 2048],
+  [2 ** 16, 64],
+  [2 ** 20, 16],
+])('a burst of reads opens with 256, and with replies of %i bytes goes on with %i', async (replyBytes, window) => {
+  const { connections, submit } = scriptedPipeline();
+  for (let i = 0; i < 3000; i++) submit();
+  await settle();
+  const [{ link, writes }] = connections;
+  link.heard(256 * replyBytes);
+  for (let i = 0; i < 256; i++) link.answer('value');
+  await settle();
+  expect(writes).toEqual([256, window]);
 });
 
 test('an unsent request moves to a new connection when the idle one closes, unless it is bound to the old', async () => {
