@@ -1,0 +1,65 @@
+import { messageOf, RingwayError } from '@ringway/contract';
+import type { CacheEvents, Unsubscribe } from './events.ts';
+
+type EventName = keyof CacheEvents;
+type Listener = (event: never) => unknown;
+
+/** Delivers events. A listener that throws or rejects cannot harm the call that caused the event. */
+export class Emitter {
+  /** How many failures were reported. */
+  errors = 0;
+  readonly #listeners: Record<EventName, readonly Listener[]> = {
+    error: [],
+    node: [],
+    phase: [],
+    request: [],
+    load: [],
+    unconfirmed: [],
+  };
+  readonly #warned = new Set<string>();
+
+  on<E extends EventName>(name: E, listener: (event: CacheEvents[E]) => unknown): Unsubscribe {
+    if (!Object.hasOwn(this.#listeners, name)) {
+      const known = Object.keys(this.#listeners).join(', ');
+      throw new RingwayError('INVALID_OPTION', `There is no event '${String(name)}'; the events are ${known}`);
+    }
+    if (typeof listener !== 'function') throw new RingwayError('INVALID_OPTION', 'A listener must be a function');
+    this.#listeners[name] = [...this.#listeners[name], listener];
+    return () => {
+      this.#listeners[name] = this.#listeners[name].filter((other) => other !== listener);
+    };
+  }
+
+  /** Whether anyone listens, so that an event need not be built for nobody. */
+  wants(name: EventName): boolean {
+    return this.#listeners[name].length > 0;
+  }
+
+  emit<E extends EventName>(name: E, event: CacheEvents[E]): void {
+    for (const listener of this.#listeners[name]) {
+      new Promise((resolve) => resolve(listener(event as never))).catch((thrown: unknown) =>
+        this.#warnOnce('listener', `A listener for '${name}' threw: ${messageOf(thrown)}`),
+      );
+    }
+  }
+
+  /** Reports a failure that no caller will see. With no listener, each `kind` gets one process warning. */
+  report(error: RingwayError, kind: string = error.code): void {
+    this.errors++;
+    if (this.wants('error')) this.emit('error', error);
+    else if (kind !== 'node' || !this.wants('node')) {
+      this.#warnOnce(kind, `${error.message} (listen with on('error') to see every such failure)`);
+    }
+  }
+
+  #warnOnce(kind: string, message: string): void {
+    if (this.#warned.has(kind)) return;
+    this.#warned.add(kind);
+    process.emitWarning(message, 'RingwayWarning');
+  }
+}
+
+/** The time in milliseconds since the Unix epoch, with a fraction, for the events that are timed. */
+export function preciseNow(): number {
+  return performance.timeOrigin + performance.now();
+}

@@ -1,0 +1,56 @@
+import type { Node } from '../node/node.ts';
+import type { Layout } from '../route/layout.ts';
+
+/** How many changes are remembered ring by ring. */
+const MAX_FENCES = 4;
+
+/** When, and under which change of the fleet, an entry came to be. */
+export interface Origin {
+  readonly startedAt: number;
+  readonly change: number;
+}
+
+export interface Change {
+  readonly from: Layout;
+  readonly to: Layout;
+  /** Marks the entries written during this change. Never 0. */
+  readonly stamp: number;
+  /** When the change began, if that is known. */
+  since: number | undefined;
+}
+
+/**
+ * Keeps out the entries that a node held before it gained their keys. No write reached them while it was not
+ * the owner, so going back to an earlier fleet would otherwise revive them.
+ */
+export class Fences {
+  readonly #changes: Change[] = [];
+  #floor = -Infinity;
+
+  add(change: Change): void {
+    this.#changes.push(change);
+    if (this.#changes.length > MAX_FENCES) this.distrustUpTo(this.#changes.shift()?.since ?? -Infinity);
+  }
+
+  /** Keeps out every entry from up to `time`, on all nodes. */
+  distrustUpTo(time: number): void {
+    this.#floor = Math.max(this.#floor, time);
+  }
+
+  admits(node: Node, key: string, origin: Origin): boolean {
+    if (origin.startedAt <= this.#floor || origin.startedAt <= node.deferred.lostAt) return false;
+    for (const change of this.#changes) {
+      if (predates(origin, change) && holds(change.to, node, key) && !holds(change.from, node, key)) return false;
+    }
+    return true;
+  }
+}
+
+/** The stamp decides where the clock cannot: without `since`, and within its very millisecond. */
+function predates({ startedAt, change }: Origin, { stamp, since }: Change): boolean {
+  return change === stamp ? startedAt < (since ?? -Infinity) : startedAt <= (since ?? Infinity);
+}
+
+function holds(layout: Layout, node: Node, key: string): boolean {
+  return layout.ring.owners(key, layout.spec.replicas).some(({ id }) => id === node.id);
+}

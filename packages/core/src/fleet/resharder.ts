@@ -1,0 +1,89 @@
+import { systemClock } from '@ringway/contract';
+import { closedError } from '../refusals.ts';
+import { createLayout, type FleetSpec } from '../route/layout.ts';
+import type { Fleet } from './fleet.ts';
+
+export interface Pace {
+  /** The least time in each phase. It must cover the gap between the first and the last process to start a change. */
+  readonly announceForMs: number;
+  /** How long misses are copied from the old fleet, unless another change is waiting. */
+  readonly switchForMs: number;
+}
+
+/** Walks a running fleet through the phases of a change, one change at a time. */
+export class Resharder {
+  readonly #fleet: Fleet;
+  /** Ends each wait that is under way. */
+  readonly #waits = new Set<() => void>();
+  #queue: Promise<unknown> = Promise.resolve();
+  /** The rest of the last change, which runs on after its caller has been answered. */
+  #tail: { readonly done: Promise<void>; readonly hurry: AbortController } | undefined;
+  #closed = false;
+
+  constructor(fleet: Fleet) {
+    this.#fleet = fleet;
+  }
+
+  /** Resolves once reads use the new ring. `describe` runs in turn, so that it can build on the change before. */
+  async change(describe: () => Promise<FleetSpec>, pace: Pace): Promise<void> {
+    const turn = this.#queue.then(() => this.#change(describe, pace));
+    this.#queue = turn.catch(() => {});
+    // The phases' own timers would let the process exit while its caller waits.
+    const letGo = systemClock.setTimer(Infinity, () => {});
+    await turn.finally(letGo);
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const end of this.#waits) end();
+  }
+
+  async #change(describe: () => Promise<FleetSpec>, pace: Pace): Promise<void> {
+    const fleet = this.#fleet;
+    const layout = await createLayout(await describe());
+    if (this.#closed) throw closedError();
+    // A change that came from the configuration has no timetable yet.
+    if (fleet.phase && !this.#tail) await this.#advance(pace);
+    if (layout.signature === fleet.layout.signature) return fleet.adopt(layout);
+    this.#tail?.hurry.abort();
+    await this.#tail?.done;
+    if (this.#closed) throw closedError();
+    fleet.beginChange(layout, 'announce', fleet.clock.now());
+    await this.#advance(pace);
+  }
+
+  async #advance(pace: Pace): Promise<void> {
+    if (this.#fleet.phase === 'announce') {
+      await this.#wait(pace.announceForMs);
+      this.#fleet.enterPhase('switch');
+    }
+    const hurry = new AbortController();
+    // It rejects only on close.
+    this.#tail = { hurry, done: this.#finish(pace, hurry.signal).catch(() => {}) };
+  }
+
+  async #finish({ announceForMs, switchForMs }: Pace, hurry: AbortSignal): Promise<void> {
+    if (this.#fleet.phase === 'switch') {
+      await Promise.all([this.#wait(announceForMs), this.#wait(switchForMs, hurry)]);
+      this.#fleet.enterPhase('drain');
+    }
+    await this.#wait(announceForMs);
+    this.#fleet.enterPhase(undefined);
+  }
+
+  async #wait(delayMs: number, cutShort?: AbortSignal): Promise<void> {
+    if (delayMs > 0 && !this.#closed) {
+      await new Promise<void>((resolve) => {
+        const end = (): void => {
+          cancel();
+          this.#waits.delete(end);
+          resolve();
+        };
+        const cancel = this.#fleet.clock.setTimer(delayMs, end, { background: true });
+        this.#waits.add(end);
+        cutShort?.addEventListener('abort', end);
+      });
+    }
+    if (this.#closed) throw closedError();
+  }
+}

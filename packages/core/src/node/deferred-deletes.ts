@@ -1,0 +1,58 @@
+import type { Clock } from '@ringway/contract';
+
+/** Bounds the queue's memory when keys are long. */
+const MAX_MEAN_KEY_LENGTH = 256;
+
+/** The keys whose invalidation a node has not acknowledged: bounded, and without repeats. */
+export class DeferredDeletes {
+  /** When a delete was last given up. The node's entries from up to then cannot be trusted. */
+  lostAt = -Infinity;
+  /** How many deletes were given up. */
+  lost = 0;
+  /** Each key's latest turn. A replay settles a key only if it has not been deferred again meanwhile. */
+  readonly #turns = new Map<string, number>();
+  readonly #maxKeys: number;
+  readonly #clock: Clock;
+  #turn = 0;
+  #characters = 0;
+
+  constructor(maxKeys: number, clock: Clock) {
+    this.#maxKeys = maxKeys;
+    this.#clock = clock;
+  }
+
+  get size(): number {
+    return this.#turns.size;
+  }
+
+  add(key: string): void {
+    if (!this.#turns.has(key)) {
+      if (this.size >= this.#maxKeys || this.#characters >= this.#maxKeys * MAX_MEAN_KEY_LENGTH) {
+        this.giveUp();
+        return;
+      }
+      this.#characters += key.length;
+    }
+    this.#turns.set(key, ++this.#turn);
+  }
+
+  giveUp(): void {
+    this.lost++;
+    this.lostAt = Math.max(this.lostAt, this.#clock.now());
+  }
+
+  /** Up to `count` keys with their turns, oldest first. They stay queued until they are settled. */
+  peek(count: number): [key: string, turn: number][] {
+    const oldest: [string, number][] = [];
+    for (const waiting of this.#turns) {
+      if (oldest.push(waiting) === count) break;
+    }
+    return oldest;
+  }
+
+  settle(key: string, turn: number): void {
+    if (this.#turns.get(key) !== turn) return;
+    this.#turns.delete(key);
+    this.#characters -= key.length;
+  }
+}

@@ -1,0 +1,240 @@
+import {
+  type Item,
+  messageOf,
+  type NodeAddress,
+  RESERVED_PREFIX,
+  RingwayError,
+  type Store,
+  type Version,
+  type When,
+} from '@ringway/contract';
+import { type Emitter, preciseNow } from '../emitter.ts';
+import type { NodeState, RequestEvent } from '../events.ts';
+import { DeferredDeletes } from './deferred-deletes.ts';
+import { Health, type HealthSettings, isDecisive, isNodeFault } from './health.ts';
+
+const PROBE_KEY = `${RESERVED_PREFIX}probe`;
+const REPLAY_CHUNK_KEYS = 1000;
+
+export interface NodeSettings extends HealthSettings {
+  readonly events: Emitter;
+  /** A cache has a fallback, so it skips a suspect node and needs deletes to work. A router only fails. */
+  readonly client: 'cache' | 'router';
+  readonly maxDeferred: number;
+  /** Called once the node has acknowledged deferred deletes. It must not reject. */
+  readonly onReplayed: (node: Node, keys: readonly string[]) => Promise<void>;
+}
+
+export interface NodeIdentity {
+  /** The same for every URL that names this server. */
+  readonly id: string;
+  readonly name: string;
+  readonly address: NodeAddress;
+  /** The longest that anything written here lives. */
+  readonly maxTtlMs: number;
+}
+
+export interface NodeStats {
+  readonly name: string;
+  readonly state: NodeState;
+  readonly requests: number;
+  readonly failures: number;
+  /** Invalidations that wait for the node. */
+  readonly deferred: number;
+  /** Invalidations that did not fit the queue. */
+  readonly dropped: number;
+}
+
+/** One server: its store, its health, and the invalidations that it is owed. */
+export class Node {
+  readonly id: string;
+  readonly name: string;
+  readonly maxTtlMs: number;
+  readonly deferred: DeferredDeletes;
+  readonly #address: NodeAddress;
+  readonly #settings: NodeSettings;
+  readonly #health: Health;
+  #store: Store;
+  #requests = 0;
+  #failures = 0;
+
+  constructor(identity: NodeIdentity, store: Store, settings: NodeSettings) {
+    this.id = identity.id;
+    this.name = identity.name;
+    this.maxTtlMs = identity.maxTtlMs;
+    this.deferred = new DeferredDeletes(settings.maxDeferred, settings.clock);
+    this.#address = identity.address;
+    this.#settings = settings;
+    this.#store = store;
+    this.#health = new Health(
+      {
+        probe: () => this.#probe(),
+        replay: () => this.replay(),
+        isOwedDeletes: () => this.deferred.size > 0,
+        changed: (state, previous, error) => {
+          settings.events.emit('node', { node: this.name, state, previous, error });
+          if (error) settings.events.report(error, 'node');
+        },
+      },
+      settings,
+    );
+  }
+
+  /** Whether what the node holds may be read. */
+  get serving(): boolean {
+    return this.#health.state === 'up';
+  }
+
+  /** Whether a request would be sent, rather than refused at once. */
+  get accepting(): boolean {
+    return this.#health.answering || (this.#settings.client === 'router' && this.#health.state === 'suspect');
+  }
+
+  /** A `get` with its continuations, which saves a hit one promise. */
+  read<T>(
+    key: string,
+    use: (item: Item | undefined) => T | Promise<T>,
+    recover: (error: RingwayError) => T | Promise<T>,
+  ): Promise<T> {
+    if (!this.accepting || this.#settings.events.wants('request')) return this.get(key).then(use, recover);
+    this.#requests++;
+    return this.#store.get(key).then(use, (thrown: unknown) => recover(this.#failed(thrown)));
+  }
+
+  get(key: string): Promise<Item | undefined> {
+    return this.#send('get', key, (store) => store.get(key));
+  }
+
+  put(key: string, bytes: Buffer, ttlMs: number, when: When): Promise<Version | undefined> {
+    return this.#send('put', key, (store) => store.put(key, bytes, Math.min(ttlMs, this.maxTtlMs), when));
+  }
+
+  delete(key: string, when: 'always' | Version): Promise<boolean> {
+    return this.#send('delete', key, (store) => store.delete(key, when));
+  }
+
+  touch(key: string, ttlMs: number): Promise<boolean> {
+    return this.#send('touch', key, (store) => store.touch(key, Math.min(ttlMs, this.maxTtlMs)));
+  }
+
+  increment(key: string, delta: number, ttlMs: number): Promise<number> {
+    return this.#send('increment', key, (store) => store.increment(key, delta, ttlMs));
+  }
+
+  /** Deletes the key now if it can, and says so. Otherwise the node serves no read until it has taken the delete. */
+  async invalidate(key: string): Promise<boolean> {
+    if (!this.accepting) {
+      this.deferred.add(key);
+      return false;
+    }
+    try {
+      await this.delete(key, 'always');
+      return true;
+    } catch (error) {
+      this.deferred.add(key);
+      this.#health.fault(error as RingwayError);
+      return false;
+    }
+  }
+
+  /** Sends the deferred deletes, whatever the node's health. Rejects if the node fails. */
+  async replay(): Promise<void> {
+    while (this.deferred.size > 0) {
+      const chunk = this.deferred.peek(REPLAY_CHUNK_KEYS);
+      await Promise.all(
+        chunk.map(async ([key]) => {
+          if (!(await this.#answers(() => this.#store.delete(key, 'always')))) this.deferred.giveUp();
+        }),
+      );
+      await this.#settings.onReplayed(
+        this,
+        chunk.map(([key]) => key),
+      );
+      for (const [key, turn] of chunk) this.deferred.settle(key, turn);
+    }
+  }
+
+  /** What a request gets that is not sent because of the node's state. */
+  unavailable(): RingwayError {
+    const { state, lastFault } = this.#health;
+    const code = lastFault && isDecisive(lastFault) ? lastFault.code : 'UNAVAILABLE';
+    const message = `${this.name} is ${state}, so the request was not sent. Its last failure: ${lastFault?.message}`;
+    return new RingwayError(code, message, { node: this.name, cause: lastFault });
+  }
+
+  /** Sends later requests through `store`, and gives the old store for the caller to close. */
+  replaceStore(store: Store): Store {
+    const old = this.#store;
+    this.#store = store;
+    return old;
+  }
+
+  stats(): NodeStats {
+    return {
+      name: this.name,
+      state: this.#health.state,
+      requests: this.#requests,
+      failures: this.#failures,
+      deferred: this.deferred.size,
+      dropped: this.deferred.lost,
+    };
+  }
+
+  close(): Promise<void> {
+    this.#health.stop();
+    return this.#store.close();
+  }
+
+  async #send<T>(operation: RequestEvent['operation'], key: string, request: (store: Store) => Promise<T>): Promise<T> {
+    if (!this.accepting) throw this.unavailable();
+    const { events } = this.#settings;
+    const startedAt = events.wants('request') ? preciseNow() : undefined;
+    let error: RingwayError | undefined;
+    this.#requests++;
+    try {
+      return await request(this.#store);
+    } catch (thrown) {
+      error = this.#failed(thrown);
+      throw error;
+    } finally {
+      if (startedAt !== undefined) {
+        const { backend, host, port } = this.#address;
+        const durationMs = preciseNow() - startedAt;
+        events.emit('request', { node: this.name, backend, host, port, operation, key, startedAt, durationMs, error });
+      }
+    }
+  }
+
+  #failed(thrown: unknown): RingwayError {
+    const error = this.#asRingwayError(thrown);
+    this.#failures++;
+    if (isNodeFault(error)) this.#health.fault(error);
+    else if (this.#settings.client === 'cache' && error.code !== 'CLOSED') this.#settings.events.report(error);
+    return error;
+  }
+
+  /** A cache probes with a delete, so that a node which has turned read-only does not pass. */
+  async #probe(): Promise<void> {
+    await this.#answers(() =>
+      this.#settings.client === 'cache' ? this.#store.delete(PROBE_KEY, 'always') : this.#store.get(PROBE_KEY),
+    );
+  }
+
+  /** True if the node carried the request out, and false if it refused. Rejects if it did neither. */
+  async #answers(request: () => Promise<unknown>): Promise<boolean> {
+    try {
+      await request();
+      return true;
+    } catch (thrown) {
+      const error = this.#asRingwayError(thrown);
+      if (error.code === 'REFUSED') return false;
+      throw error;
+    }
+  }
+
+  #asRingwayError(thrown: unknown): RingwayError {
+    if (thrown instanceof RingwayError) return thrown;
+    const details = { node: this.name, sent: true, cause: thrown };
+    return new RingwayError('STORE_FAILED', `The store of ${this.name} failed: ${messageOf(thrown)}`, details);
+  }
+}

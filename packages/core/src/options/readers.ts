@@ -1,0 +1,96 @@
+import { inspect } from 'node:util';
+import { parseDuration, RingwayError } from '@ringway/contract';
+
+/** Checks one option and gives its value. Scalars may come as text, as they do from a URL. */
+export type Reader<T> = (value: unknown, name: string) => T;
+export type Readers = Readonly<Record<string, Reader<unknown>>>;
+export type Read<R extends Readers> = { -readonly [Name in keyof R]?: ReturnType<R[Name]> };
+
+/** Reads every option that is set, and refuses those that `readers` does not know. `owner` is for messages. */
+export function readOptions<R extends Readers>(readers: R, options: unknown, owner: string): Read<R> {
+  const read: Record<string, unknown> = {};
+  if (options === undefined) return read as Read<R>;
+  if (typeof options !== 'object' || options === null || Array.isArray(options)) {
+    throw new RingwayError('INVALID_OPTION', `The options of ${owner} must be an object; got ${kindOf(options)}`);
+  }
+  for (const name of Object.keys(options)) {
+    const value = (options as Record<string, unknown>)[name];
+    if (!Object.hasOwn(readers, name)) throw unknownOption(readers, name, owner);
+    if (value !== undefined) read[name] = (readers[name] as Reader<unknown>)(value, name);
+  }
+  return read as Read<R>;
+}
+
+/** The option that `typed` means when case, dashes and underscores are ignored. */
+export function findOption(readers: Readers, typed: string): string | undefined {
+  const plain = typed.replace(/[-_]/g, '').toLowerCase();
+  return Object.keys(readers).find((name) => name.toLowerCase() === plain);
+}
+
+function unknownOption(readers: Readers, name: string, owner: string): RingwayError {
+  const meant = findOption(readers, name);
+  const hint = meant ? `did you mean ${meant}?` : `its options are ${Object.keys(readers).join(', ')}`;
+  return new RingwayError('INVALID_OPTION', `${inspect(name)} is not an option of ${owner}; ${hint}`);
+}
+
+export function invalidOption(name: string, wanted: string, value: unknown): RingwayError {
+  // An object may hold a password or a private key.
+  const got = typeof value === 'object' && value !== null ? kindOf(value) : inspect(value, { maxStringLength: 80 });
+  return new RingwayError('INVALID_OPTION', `${name} must be ${wanted}; got ${got}`);
+}
+
+function kindOf(value: unknown): string {
+  if (value === null) return 'null';
+  if (Array.isArray(value)) return 'an array';
+  return typeof value === 'object' ? 'an object' : `a ${typeof value}`;
+}
+
+export const duration: Reader<number> = parseDuration;
+
+export function positiveDuration(value: unknown, name: string): number {
+  const durationMs = parseDuration(value, name);
+  if (durationMs === 0) throw invalidOption(name, 'more than 0 (Infinity means no limit)', value);
+  return durationMs;
+}
+
+export function finiteDuration(value: unknown, name: string): number {
+  const durationMs = parseDuration(value, name);
+  if (durationMs === 0 || durationMs === Infinity) throw invalidOption(name, 'more than 0 and finite', value);
+  return durationMs;
+}
+
+export function numberWhere(wanted: string, fits: (value: number) => boolean): Reader<number> {
+  return (value, name) => {
+    const number = typeof value === 'string' && value.trim() !== '' ? Number(value) : value;
+    if (typeof number === 'number' && fits(number)) return number;
+    throw invalidOption(name, wanted, value);
+  };
+}
+
+export function wholeNumber(least: number, most = Infinity): Reader<number> {
+  const wanted = `a whole number ${most === Infinity ? `of at least ${least}` : `from ${least} to ${most}`}`;
+  return numberWhere(wanted, (value) => value === Math.floor(value) && value >= least && value <= most);
+}
+
+export function oneOf<const T extends string>(choices: readonly T[]): Reader<T> {
+  return (value, name) => {
+    const choice = choices.find((candidate) => typeof value === 'string' && candidate === value.trim().toLowerCase());
+    if (choice === undefined) throw invalidOption(name, `one of ${choices.join(', ')}`, value);
+    return choice;
+  };
+}
+
+export function flag(value: unknown, name: string): boolean {
+  const text = typeof value === 'object' ? '' : String(value).trim();
+  if (/^(true|on|yes|1)$/i.test(text)) return true;
+  if (/^(false|off|no|0)$/i.test(text)) return false;
+  throw invalidOption(name, 'true or false', value);
+}
+
+/** Takes a value as it is, if it passes a check. */
+export function checked<T>(wanted: string, fits: (value: NonNullable<T>) => boolean): Reader<T> {
+  return (value, name) => {
+    if (value !== null && fits(value as NonNullable<T>)) return value as T;
+    throw invalidOption(name, wanted, value);
+  };
+}

@@ -1,0 +1,12 @@
+import { RingwayError } from '@ringway/contract';
+
+export function tooLarge(bytes: number, maxValueBytes: number): RingwayError {
+  return new RingwayError(
+    'VALUE_TOO_LARGE',
+    `A value of ${bytes} bytes was not stored: maxValueBytes is ${maxValueBytes}`,
+  );
+}
+
+export function closedError(): RingwayError {
+  return new RingwayError('CLOSED', 'close() has been called');
+}

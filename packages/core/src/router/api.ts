@@ -1,0 +1,59 @@
+import type { Duration } from '@ringway/contract';
+import type { RouterEvents, Unsubscribe } from '../events.ts';
+import type { FleetStats } from '../fleet/fleet.ts';
+import type { FleetUrl, SetNodesOptions } from '../fleet/set-nodes.ts';
+
+/** A string is stored as UTF-8. */
+export type RouterValue = string | Uint8Array;
+
+export interface RouterWriteOptions {
+  /** How long the value lives. Default no expiry. */
+  readonly ttl?: Duration | undefined;
+}
+
+declare const opaque: unique symbol;
+
+/** One state of one key, for `compareAndSet` on the router that gave it. */
+export interface RouterVersion {
+  readonly [opaque]: true;
+}
+
+export interface Versioned {
+  readonly value: Buffer;
+  readonly version: RouterVersion;
+}
+
+/**
+ * Plain strings and bytes, spread over a fleet and readable by any other client. A failed call rejects with a
+ * `RingwayError` whose `sent` says whether it may have taken effect; it is never a miss, and is never retried.
+ */
+export interface Router extends AsyncDisposable {
+  get(key: string): Promise<Buffer | undefined>;
+  /** The hits, in the order of `keys`. */
+  getMany(keys: Iterable<string>): Promise<Map<string, Buffer>>;
+  set(key: string, value: RouterValue, options?: RouterWriteOptions): Promise<void>;
+  /** Stores the value only if the key is empty, and says whether it did. */
+  add(key: string, value: RouterValue, options?: RouterWriteOptions): Promise<boolean>;
+  /** Says whether there was a value. */
+  delete(key: string): Promise<boolean>;
+  /** Sets a new lifetime, and says whether the key exists. */
+  touch(key: string, ttl: Duration | RouterWriteOptions): Promise<boolean>;
+  /** Adds `by` (default 1; it may be negative) to a counter, which stops at 0. A new one starts at 0, with `ttl`. */
+  increment(key: string, by?: number, options?: RouterWriteOptions): Promise<number>;
+  getWithVersion(key: string): Promise<Versioned | undefined>;
+  /** Stores the value only if the key is still at `version`, and says whether it did. */
+  compareAndSet(
+    key: string,
+    value: RouterValue,
+    version: RouterVersion,
+    options?: RouterWriteOptions,
+  ): Promise<boolean>;
+  /** The names of the key's nodes, owner first. No I/O. */
+  locate(key: string): string[];
+  /** Changes the fleet in phases, and resolves once reads use the new ring. */
+  setNodes(url: FleetUrl, options?: SetNodesOptions): Promise<void>;
+  stats(): FleetStats;
+  on<E extends keyof RouterEvents>(event: E, listener: (event: RouterEvents[E]) => unknown): Unsubscribe;
+  /** Closes every connection. Requests in flight reject with `CLOSED`. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,222 @@
+import { type Duration, type Item, RingwayError, type Version, type When } from '@ringway/contract';
+import { hitsOf, mapInChunks } from '../batches.ts';
+import type { RouterEvents, Unsubscribe } from '../events.ts';
+import type { Fleet, FleetStats } from '../fleet/fleet.ts';
+import type { FleetSteering, FleetUrl, SetNodesOptions } from '../fleet/set-nodes.ts';
+import { checkKey, checkKeys } from '../keys.ts';
+import type { Node } from '../node/node.ts';
+import { invalidOption, positiveDuration, readOptions } from '../options/readers.ts';
+import { closedError, tooLarge } from '../refusals.ts';
+import type { Plan } from '../route/route.ts';
+import type { Router, RouterValue, RouterVersion, RouterWriteOptions, Versioned } from './api.ts';
+
+const WRITE_READERS = { ttl: positiveDuration };
+
+export class FleetRouter implements Router {
+  readonly #fleet: Fleet;
+  readonly #steering: FleetSteering;
+  readonly #maxValueBytes: number;
+  readonly #versions = new WeakMap<RouterVersion, { key: string; node: Node; version: Version }>();
+  #closing: Promise<void> | undefined;
+
+  constructor(fleet: Fleet, steering: FleetSteering, maxValueBytes: number) {
+    this.#fleet = fleet;
+    this.#steering = steering;
+    this.#maxValueBytes = maxValueBytes;
+  }
+
+  get(key: string): Promise<Buffer | undefined> {
+    try {
+      this.#check(key);
+    } catch (error) {
+      return Promise.reject(error);
+    }
+    const { route, phase } = this.#fleet;
+    const node = route.reader(key) ?? route.plan(key).owner;
+    if (phase === 'switch') return this.#getMoving(key, node);
+    return node.read(key, bytesOf, (error) => this.#failOver(key, [node], error));
+  }
+
+  async getMany(keys: Iterable<string>): Promise<Map<string, Buffer>> {
+    const distinct = checkKeys(keys);
+    return hitsOf(distinct, await mapInChunks(distinct, (key) => this.get(key)));
+  }
+
+  async set(key: string, value: RouterValue, options?: RouterWriteOptions): Promise<void> {
+    this.#check(key);
+    const ttlMs = ttlOf(options);
+    const bytes = toBytes(value);
+    try {
+      this.#checkSize(bytes);
+      await this.#onHolders(key, (node, { targets }) =>
+        targets.includes(node) ? node.put(key, bytes, ttlMs, 'always') : node.delete(key, 'always'),
+      );
+    } catch (error) {
+      // The caller meant to replace the old value, so it must not stay.
+      if (error instanceof RingwayError && (error.code === 'VALUE_TOO_LARGE' || error.code === 'REFUSED')) {
+        await this.delete(key);
+      }
+      throw error;
+    }
+  }
+
+  async add(key: string, value: RouterValue, options?: RouterWriteOptions): Promise<boolean> {
+    this.#check(key);
+    const ttlMs = ttlOf(options);
+    const bytes = this.#checkSize(toBytes(value));
+    return this.#putIf(await this.#home(key), key, bytes, ttlMs, 'absent');
+  }
+
+  async delete(key: string): Promise<boolean> {
+    this.#check(key);
+    return this.#onHolders(key, (node) => node.delete(key, 'always'));
+  }
+
+  async touch(key: string, ttl: Duration | RouterWriteOptions): Promise<boolean> {
+    this.#check(key);
+    const ttlMs = typeof ttl === 'object' ? ttlOf(ttl) : positiveDuration(ttl, 'ttl');
+    return this.#onHolders(key, (node) => node.touch(key, ttlMs));
+  }
+
+  async increment(key: string, by = 1, options?: RouterWriteOptions): Promise<number> {
+    this.#check(key);
+    const ttlMs = ttlOf(options);
+    if (!Number.isSafeInteger(by)) throw invalidOption('The step of increment', 'a whole number', by);
+    const home = await this.#home(key);
+    const count = await home.increment(key, by, ttlMs);
+    await this.#clearOthers(key, home);
+    return count;
+  }
+
+  async getWithVersion(key: string): Promise<Versioned | undefined> {
+    this.#check(key);
+    const node = await this.#home(key);
+    const item = await node.get(key);
+    if (!item) return undefined;
+    const version = {} as RouterVersion;
+    this.#versions.set(version, { key, node, version: item.version });
+    return { value: item.bytes, version };
+  }
+
+  async compareAndSet(
+    key: string,
+    value: RouterValue,
+    version: RouterVersion,
+    options?: RouterWriteOptions,
+  ): Promise<boolean> {
+    this.#check(key);
+    const ttlMs = ttlOf(options);
+    const bytes = this.#checkSize(toBytes(value));
+    const issued = this.#versions.get(version);
+    if (issued?.key !== key) {
+      throw invalidOption('version', "what this router's getWithVersion gave for the same key", version);
+    }
+    const home = await this.#home(key);
+    return home === issued.node && this.#putIf(home, key, bytes, ttlMs, issued.version);
+  }
+
+  locate(key: string): string[] {
+    checkKey(key);
+    return this.#fleet.replicasOf(key).map(({ name }) => name);
+  }
+
+  setNodes(url: FleetUrl, options?: SetNodesOptions): Promise<void> {
+    return this.#steering.setNodes(url, options);
+  }
+
+  stats(): FleetStats {
+    return this.#fleet.stats();
+  }
+
+  on<E extends keyof RouterEvents>(event: E, listener: (event: RouterEvents[E]) => unknown): Unsubscribe {
+    return this.#fleet.events.on(event, listener as (event: unknown) => unknown);
+  }
+
+  close(): Promise<void> {
+    this.#steering.stop();
+    this.#closing ??= this.#fleet.close();
+    return this.#closing;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  #check(key: string): void {
+    if (this.#closing) throw closedError();
+    checkKey(key);
+  }
+
+  #checkSize(bytes: Buffer): Buffer {
+    if (bytes.length > this.#maxValueBytes) throw tooLarge(bytes.length, this.#maxValueBytes);
+    return bytes;
+  }
+
+  #failOver(key: string, tried: readonly Node[], error: RingwayError): Promise<Buffer | undefined> {
+    const next = this.#fleet.route.reader(key);
+    if (!next || tried.includes(next)) throw error;
+    return next.read(key, bytesOf, () => this.#failOver(key, [...tried, next], error));
+  }
+
+  /** A plain value does not tell its expiry, so a miss is read from the old fleet but not copied. */
+  async #getMoving(key: string, node: Node): Promise<Buffer | undefined> {
+    const bytes = await node.read(key, bytesOf, (error) => this.#failOver(key, [node], error));
+    if (bytes) return bytes;
+    const donor = this.#fleet.route.plan(key).donors.find(({ serving }) => serving);
+    return donor?.read(key, bytesOf, () => undefined);
+  }
+
+  /** The one node for a conditional write or a counter: the owner, unless the value has yet to move there. */
+  async #home(key: string): Promise<Node> {
+    const { owner, donors } = this.#fleet.route.plan(key);
+    const oldOwner = donors[0];
+    if (!oldOwner?.serving || oldOwner === owner) return owner;
+    const [moved, left] = await Promise.all([owner.get(key), oldOwner.get(key)]);
+    return left && !moved ? oldOwner : owner;
+  }
+
+  async #putIf(home: Node, key: string, bytes: Buffer, ttlMs: number, when: When): Promise<boolean> {
+    if (!(await home.put(key, bytes, ttlMs, when))) return false;
+    await this.#clearOthers(key, home);
+    return true;
+  }
+
+  async #clearOthers(key: string, home: Node): Promise<void> {
+    const others = this.#fleet.route.plan(key).waves.flat();
+    await Promise.allSettled(others.filter((node) => node !== home).map((node) => node.delete(key, 'always')));
+  }
+
+  /** Sends a request to every holder, and says whether any gave a truthy answer. Rejects if the owner failed. */
+  async #onHolders(key: string, request: (node: Node, plan: Plan) => Promise<unknown>): Promise<boolean> {
+    const plan = this.#fleet.route.plan(key);
+    if (plan.waves.length === 1 && plan.waves[0]?.length === 1) return Boolean(await request(plan.owner, plan));
+    let found = false;
+    let failure: unknown;
+    await this.#fleet.sweep(plan.waves, async (node) => {
+      try {
+        if (await request(node, plan)) found = true;
+      } catch (error) {
+        if (node === plan.owner) failure = error;
+      }
+      return true;
+    });
+    if (failure) throw failure;
+    return found;
+  }
+}
+
+function bytesOf(item: Item | undefined): Buffer | undefined {
+  return item?.bytes;
+}
+
+function ttlOf(options: RouterWriteOptions | undefined): number {
+  return readOptions(WRITE_READERS, options, 'a router call').ttl ?? Infinity;
+}
+
+/** Always a copy, since the request leaves later and the caller may reuse its buffer. */
+function toBytes(value: unknown): Buffer {
+  if (typeof value === 'string') return Buffer.from(value);
+  if (value instanceof Uint8Array) return Buffer.from(value);
+  const got = value === null ? 'null' : typeof value;
+  throw new RingwayError('INVALID_VALUE', `A router stores strings and bytes; got ${got}. A cache stores any value`);
+}
