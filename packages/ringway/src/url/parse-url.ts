@@ -1,12 +1,10 @@
 import { type NodeAddress, RingwayError } from '@ringway/contract';
+import type { FleetUrl } from '@ringway/core';
 import { MAX_NODES, nodeName } from '@ringway/ring';
 import { HOW_TO_ESCAPE, refuseNamedPassword } from './credentials.ts';
 import { parseNodes } from './parse-nodes.ts';
 import { knownSchemes, type Scheme } from './schemes.ts';
 import { cutUrl, type Refuse, splitUrls } from './url-text.ts';
-
-/** A URL or a list of them. `undefined` is admitted so that an unset variable gets a clear error. */
-export type FleetUrl = string | readonly string[] | undefined;
 
 export interface UrlContext {
   /** The option that holds the URL, such as `'gutter'`, for messages. */

@@ -1,0 +1,234 @@
+import { randomFillSync } from 'node:crypto';
+
+/** What an entry stands for. The numbers are stored. */
+export const Kind = { value: 1, absent: 2, placeholder: 3, mark: 4, block: 5 } as const;
+export type Kind = (typeof Kind)[keyof typeof Kind];
+
+/** 0xC1 starts neither UTF-8 text nor MessagePack, so another client's value is never taken for an entry. */
+const MAGIC = 0x52c1;
+const FORMAT_VERSION = 1;
+const COMPRESSED = 1;
+const PAUSED = 2;
+const NONCE_BYTES = 12;
+
+/** Offsets in the header, whose numbers are little-endian. docs/formats.md describes each field. */
+const AT = {
+  magic: 0,
+  version: 2,
+  kind: 3,
+  flags: 4,
+  codec: 5,
+  tokenCount: 6,
+  nonce: 8,
+  change: 20,
+  startedAt: 24,
+  freshUntil: 32,
+  staleUntil: 40,
+  expiresAt: 48,
+  leaseUntil: 56,
+  costMs: 64,
+  payloadBytes: 68,
+} as const;
+const HEADER_BYTES = 72;
+
+/** What a mark held when an entry's load began. */
+export interface Token {
+  readonly mark: string;
+  /** Twelve random bytes, as a latin1 string. */
+  readonly value: string;
+}
+
+export interface Payload {
+  readonly bytes: Uint8Array;
+  readonly codec: number;
+  readonly compressed: boolean;
+}
+
+/** Times are milliseconds since the Unix epoch, and may be `Infinity`. */
+export interface EntryFields {
+  readonly kind: Kind;
+  /** The stamp of the fleet change under way, or 0. */
+  readonly change: number;
+  readonly startedAt: number;
+  readonly expiresAt: number;
+  /** Default `expiresAt`. */
+  readonly freshUntil?: number;
+  /** Default `freshUntil`. */
+  readonly staleUntil?: number;
+  readonly leaseUntil?: number;
+  readonly costMs?: number;
+  readonly tokens?: readonly Token[];
+  readonly payload?: Payload | undefined;
+}
+
+export interface Revision extends Partial<Pick<EntryFields, 'change' | 'startedAt' | 'expiresAt' | 'leaseUntil'>> {
+  readonly paused?: boolean;
+}
+
+const NO_TOKENS: readonly Token[] = [];
+const noncePool = Buffer.alloc(NONCE_BYTES * 512);
+let nonceOffset = noncePool.length;
+
+export function randomNonce(): Buffer {
+  if (nonceOffset === noncePool.length) {
+    randomFillSync(noncePool);
+    nonceOffset = 0;
+  }
+  nonceOffset += NONCE_BYTES;
+  return noncePool.subarray(nonceOffset - NONCE_BYTES, nonceOffset);
+}
+
+/** The size of an entry that depends on `marks`. */
+export function storedBytes(marks: readonly string[], payloadBytes: number): number {
+  return marks.reduce((bytes, mark) => bytes + 2 + Buffer.byteLength(mark) + NONCE_BYTES, HEADER_BYTES + payloadBytes);
+}
+
+/** What the cache stores under a key: a header, tag tokens and a payload. It reads its fields from its bytes. */
+export class Entry {
+  readonly bytes: Buffer;
+  readonly tokens: readonly Token[];
+  /** Where the payload begins; it runs to the end. */
+  readonly payloadStart: number;
+
+  private constructor(bytes: Buffer, tokens: readonly Token[], payloadStart: number) {
+    this.bytes = bytes;
+    this.tokens = tokens;
+    this.payloadStart = payloadStart;
+  }
+
+  /** Writes a new entry, with a new nonce. */
+  static create(fields: EntryFields): Entry {
+    const { expiresAt, freshUntil = expiresAt, staleUntil = freshUntil, tokens = NO_TOKENS, payload } = fields;
+    const payloadStart = storedBytes(
+      tokens.map(({ mark }) => mark),
+      0,
+    );
+    const bytes = Buffer.allocUnsafe(payloadStart + (payload?.bytes.length ?? 0));
+    bytes.writeUInt16LE(MAGIC, AT.magic);
+    bytes[AT.version] = FORMAT_VERSION;
+    bytes[AT.kind] = fields.kind;
+    bytes[AT.flags] = payload?.compressed ? COMPRESSED : 0;
+    bytes[AT.codec] = payload?.codec ?? 0;
+    bytes.writeUInt16LE(tokens.length, AT.tokenCount);
+    bytes.set(randomNonce(), AT.nonce);
+    bytes.writeUInt32LE(fields.change, AT.change);
+    bytes.writeDoubleLE(fields.startedAt, AT.startedAt);
+    bytes.writeDoubleLE(freshUntil, AT.freshUntil);
+    bytes.writeDoubleLE(staleUntil, AT.staleUntil);
+    bytes.writeDoubleLE(expiresAt, AT.expiresAt);
+    bytes.writeDoubleLE(fields.leaseUntil ?? 0, AT.leaseUntil);
+    bytes.writeUInt32LE(Math.min(Math.max(fields.costMs ?? 0, 0), 0xffff_ffff), AT.costMs);
+    bytes.writeUInt32LE(bytes.length - payloadStart, AT.payloadBytes);
+    let offset = HEADER_BYTES;
+    for (const { mark, value } of tokens) {
+      offset = bytes.writeUInt16LE(Buffer.byteLength(mark), offset);
+      offset += bytes.write(mark, offset);
+      offset += bytes.write(value, offset, 'latin1');
+    }
+    if (payload) bytes.set(payload.bytes, payloadStart);
+    return new Entry(bytes, tokens, payloadStart);
+  }
+
+  /** Gives `undefined` for bytes that are not a whole entry of this format. */
+  static parse(bytes: Buffer): Entry | undefined {
+    if (bytes.length < HEADER_BYTES || bytes.readUInt16LE(AT.magic) !== MAGIC) return undefined;
+    const kind = bytes[AT.kind] as number;
+    if (bytes[AT.version] !== FORMAT_VERSION || kind < Kind.value || kind > Kind.block) return undefined;
+    const payloadStart = bytes.length - bytes.readUInt32LE(AT.payloadBytes);
+    const count = bytes.readUInt16LE(AT.tokenCount);
+    if (count === 0) return payloadStart === HEADER_BYTES ? new Entry(bytes, NO_TOKENS, payloadStart) : undefined;
+    const tokens: Token[] = [];
+    let offset = HEADER_BYTES;
+    while (tokens.length < count && offset + 2 <= payloadStart) {
+      const markEnd = offset + 2 + bytes.readUInt16LE(offset);
+      const mark = bytes.toString('utf8', offset + 2, markEnd);
+      offset = markEnd + NONCE_BYTES;
+      tokens.push({ mark, value: bytes.toString('latin1', markEnd, offset) });
+    }
+    return tokens.length === count && offset === payloadStart ? new Entry(bytes, tokens, payloadStart) : undefined;
+  }
+
+  get kind(): Kind {
+    return this.bytes[AT.kind] as Kind;
+  }
+
+  get codec(): number {
+    return this.bytes[AT.codec] as number;
+  }
+
+  get compressed(): boolean {
+    return ((this.bytes[AT.flags] as number) & COMPRESSED) !== 0;
+  }
+
+  /** True if `leaseUntil` is the end of a pause after a failed load, rather than of someone's lease. */
+  get paused(): boolean {
+    return ((this.bytes[AT.flags] as number) & PAUSED) !== 0;
+  }
+
+  /** Names one write. Only the renewal of a lease keeps it. */
+  get nonce(): string {
+    return this.bytes.toString('latin1', AT.nonce, AT.nonce + NONCE_BYTES);
+  }
+
+  get change(): number {
+    return this.bytes.readUInt32LE(AT.change);
+  }
+
+  get startedAt(): number {
+    return this.bytes.readDoubleLE(AT.startedAt);
+  }
+
+  get freshUntil(): number {
+    return this.bytes.readDoubleLE(AT.freshUntil);
+  }
+
+  get staleUntil(): number {
+    return this.bytes.readDoubleLE(AT.staleUntil);
+  }
+
+  get expiresAt(): number {
+    return this.bytes.readDoubleLE(AT.expiresAt);
+  }
+
+  get leaseUntil(): number {
+    return this.bytes.readDoubleLE(AT.leaseUntil);
+  }
+
+  get costMs(): number {
+    return this.bytes.readUInt32LE(AT.costMs);
+  }
+
+  /** A view of the entry's own bytes. */
+  get payload(): Buffer {
+    return this.bytes.subarray(this.payloadStart);
+  }
+
+  /** A copy with a new nonce. It is leased or paused only if `revision` says so. */
+  revise(revision: Revision): Entry {
+    const bytes = Buffer.from(this.bytes);
+    bytes.set(randomNonce(), AT.nonce);
+    bytes[AT.flags] = (this.compressed ? COMPRESSED : 0) | (revision.paused ? PAUSED : 0);
+    bytes.writeDoubleLE(revision.leaseUntil ?? 0, AT.leaseUntil);
+    bytes.writeUInt32LE(revision.change ?? this.change, AT.change);
+    bytes.writeDoubleLE(revision.startedAt ?? this.startedAt, AT.startedAt);
+    bytes.writeDoubleLE(revision.expiresAt ?? this.expiresAt, AT.expiresAt);
+    return new Entry(bytes, this.tokens, this.payloadStart);
+  }
+
+  /** The same write with a longer lease. */
+  renew(leaseUntil: number): Entry {
+    const bytes = Buffer.from(this.bytes);
+    bytes.writeDoubleLE(leaseUntil, AT.leaseUntil);
+    return new Entry(bytes, this.tokens, this.payloadStart);
+  }
+
+  /** A copy to keep in this process, around the uncompressed payload, that shares no memory with other buffers. */
+  keep(plainPayload: Buffer): Entry {
+    const bytes = Buffer.allocUnsafeSlow(this.payloadStart + plainPayload.length);
+    this.bytes.copy(bytes, 0, 0, this.payloadStart);
+    bytes.set(plainPayload, this.payloadStart);
+    bytes[AT.flags] = this.paused ? PAUSED : 0;
+    bytes.writeUInt32LE(plainPayload.length, AT.payloadBytes);
+    return new Entry(bytes, this.tokens, this.payloadStart);
+  }
+}

@@ -1,0 +1,72 @@
+import type { Policy } from '../../options/policy.ts';
+import { type Entry, Kind } from './entry.ts';
+
+export interface Lifetime {
+  readonly freshUntil: number;
+  readonly staleUntil: number;
+  readonly expiresAt: number;
+}
+
+/**
+ * When an entry written at `now` goes stale and expires. `chance` is a random number from 0 up to 1, and `capMs`
+ * the most that its node allows. An absent entry is never served as stale.
+ */
+export function lifetimeOf(kind: Kind, policy: Policy, now: number, chance: number, capMs: number): Lifetime {
+  const isValue = kind === Kind.value;
+  const ttlMs = Math.min(policy.ttlMs, isValue ? Infinity : policy.absentTtlMs, capMs);
+  const freshUntil = now + ttlMs * (1 - policy.jitter * chance);
+  const after = (windowMs: number): number => Math.min(freshUntil + (isValue ? windowMs : 0), now + capMs);
+  return {
+    freshUntil,
+    staleUntil: after(policy.staleForMs),
+    expiresAt: after(Math.max(policy.staleForMs, policy.staleIfErrorMs)),
+  };
+}
+
+/** The longest that a value written under `policy` stays on its node. */
+export function longestLifeMs(policy: Policy): number {
+  return policy.ttlMs + Math.max(policy.staleForMs, policy.staleIfErrorMs);
+}
+
+/** Whether the entry answers a read, with a value or with "does not exist". */
+export function isFresh(entry: Entry, now: number): boolean {
+  return entry.kind <= Kind.absent && now < entry.freshUntil;
+}
+
+/** Whether the entry holds a value that may still be served in some case, if only when the loader fails. */
+export function hasValue(entry: Entry, now: number): boolean {
+  return entry.kind === Kind.value && now < entry.expiresAt;
+}
+
+/** Whether an expired value may be served without waiting: inside `staleFor`, or in the pause after a failed load. */
+export function isServedStale(entry: Entry, now: number): boolean {
+  return hasValue(entry, now) && (now < entry.staleUntil || (entry.paused && now < entry.leaseUntil));
+}
+
+/** Whether someone is loading the key. */
+export function isLeased(entry: Entry, now: number): boolean {
+  return now < entry.leaseUntil && !entry.paused;
+}
+
+/** Whether a reader that is served this entry should start a refresh. */
+export function isDueForRefresh(
+  entry: Entry,
+  ahead: Policy['refreshAhead'],
+  now: number,
+  random: () => number,
+): boolean {
+  const { freshUntil } = entry;
+  if (now < freshUntil && ahead === false) return false;
+  if (entry.kind !== Kind.value || now < entry.leaseUntil) return false;
+  if (now >= freshUntil) return true;
+  // The chance rises exponentially towards expiry, on the scale of the last load's duration.
+  if (ahead === 'auto') return now - Math.max(entry.costMs, 1) * Math.log(1 - random()) >= freshUntil;
+  const filledAt = entry.startedAt + entry.costMs;
+  return now >= filledAt + Number(ahead) * (freshUntil - filledAt);
+}
+
+/** How long a node should keep the entry. A leased one outlasts its lease, so that a late loader can still fill it. */
+export function storeTtlMs(entry: Entry, now: number): number {
+  const leaseMs = entry.paused ? 0 : entry.leaseUntil - now;
+  return Math.max(entry.expiresAt - now, 2 * leaseMs, 1);
+}

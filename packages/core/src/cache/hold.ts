@@ -1,0 +1,102 @@
+import type { Clock, Version } from '@ringway/contract';
+import type { Node } from '../node/node.ts';
+import { Entry } from './entry/entry.ts';
+import { storeTtlMs } from './entry/lifetime.ts';
+
+/** How a conditional write ended: the key was written, was found empty, held another write, or the node failed. */
+export type Outcome = 'done' | 'gone' | 'replaced' | 'failed';
+
+/** How often a version is read again before the key counts as someone else's. */
+const MAX_TRIES = 4;
+
+/**
+ * The right to write one key on one node, for as long as nobody else does. A hold follows its write's nonce, not
+ * just a version, so it survives a reconnect and the renewal of a lease. Its methods never reject.
+ */
+export class Hold {
+  readonly node: Node;
+  /** What the key holds, as far as is known. `undefined` for bytes that are no entry. */
+  entry: Entry | undefined;
+  /** Whether `entry` was written through this hold, rather than found. */
+  ours: boolean;
+  readonly #key: string;
+  readonly #clock: Clock;
+  #version: Version;
+
+  private constructor(
+    node: Node,
+    key: string,
+    clock: Clock,
+    version: Version,
+    entry: Entry | undefined,
+    ours: boolean,
+  ) {
+    this.node = node;
+    this.entry = entry;
+    this.ours = ours;
+    this.#key = key;
+    this.#clock = clock;
+    this.#version = version;
+  }
+
+  /** Writes `entry` if the key is still as it was seen: at `seen`, or empty. */
+  static async claim(
+    node: Node,
+    key: string,
+    clock: Clock,
+    entry: Entry,
+    seen: Version | undefined,
+  ): Promise<Hold | 'replaced' | 'failed'> {
+    try {
+      const version = await node.put(key, entry.bytes, storeTtlMs(entry, clock.now()), seen ?? 'absent');
+      return version ? new Hold(node, key, clock, version, entry, true) : 'replaced';
+    } catch {
+      return 'failed';
+    }
+  }
+
+  /** Takes the version of whatever the key holds, and puts a placeholder there if it is empty. */
+  static async grip(node: Node, key: string, clock: Clock, placeholder: Entry): Promise<Hold | undefined> {
+    for (let tries = 0; tries < MAX_TRIES; tries++) {
+      const [claimed, item] = await Promise.all([
+        Hold.claim(node, key, clock, placeholder, undefined),
+        node.get(key).catch(() => undefined),
+      ]);
+      if (claimed instanceof Hold) return claimed;
+      // A node that is out of memory refuses the placeholder, but its version is as good as ever.
+      if (item) return new Hold(node, key, clock, item.version, Entry.parse(item.bytes), false);
+      if (claimed === 'failed') break;
+    }
+    return undefined;
+  }
+
+  replace(entry: Entry): Promise<Outcome> {
+    return this.#conditionally(async () => {
+      const version = await this.node.put(this.#key, entry.bytes, storeTtlMs(entry, this.#clock.now()), this.#version);
+      if (!version) return false;
+      this.#version = version;
+      this.entry = entry;
+      this.ours = true;
+      return true;
+    });
+  }
+
+  remove(): Promise<Outcome> {
+    return this.#conditionally(() => this.node.delete(this.#key, this.#version));
+  }
+
+  async #conditionally(write: () => Promise<boolean>): Promise<Outcome> {
+    try {
+      for (let tries = 0; tries < MAX_TRIES; tries++) {
+        if (await write()) return 'done';
+        const item = await this.node.get(this.#key);
+        if (!item) return 'gone';
+        if (!this.entry || Entry.parse(item.bytes)?.nonce !== this.entry.nonce) break;
+        this.#version = item.version;
+      }
+      return 'replaced';
+    } catch {
+      return 'failed';
+    }
+  }
+}

@@ -1,0 +1,36 @@
+import type { Clock } from '@ringway/contract';
+import type { Node } from '../node/node.ts';
+import { beforeRetry } from './backoff.ts';
+import { Entry } from './entry/entry.ts';
+import { storeTtlMs } from './entry/lifetime.ts';
+
+const MAX_CONFLICTS = 32;
+
+/**
+ * Edits an existing entry on one node by compare-and-swap, and never creates one. `edit` gives `undefined` to
+ * leave it as it is. Gives false if the node failed or rivals kept winning.
+ */
+export async function rewrite(
+  node: Node,
+  key: string,
+  { clock, random }: { readonly clock: Clock; readonly random: () => number },
+  edit: (entry: Entry) => Entry | 'remove' | undefined,
+): Promise<boolean> {
+  try {
+    for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
+      await beforeRetry(clock, random, conflicts);
+      const item = await node.get(key);
+      const entry = item && Entry.parse(item.bytes);
+      const edited = entry && edit(entry);
+      if (!item || !edited) return true;
+      const written =
+        edited === 'remove'
+          ? node.delete(key, item.version)
+          : node.put(key, edited.bytes, storeTtlMs(edited, clock.now()), item.version);
+      if (await written) return true;
+    }
+    return false;
+  } catch {
+    return false;
+  }
+}

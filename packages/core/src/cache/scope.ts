@@ -1,0 +1,79 @@
+import { LocalCache } from '@ringway/local';
+import type { NamespaceSettings } from '../options/namespace.ts';
+import { DEFAULT_POLICY, type Policy, refinePolicy } from '../options/policy.ts';
+import type { FleetFilter } from './filter/fleet-filter.ts';
+import type { FilterSize } from './filter/sizing.ts';
+import { Keyspace } from './keyspace.ts';
+import { Slots } from './loading/slots.ts';
+
+const DEFAULT_MAX_QUEUED_LOADS = 4096;
+const MAX_REMEMBERED = 10_000;
+
+/** The cache's root or one namespace: its keys, its defaults and its guards. */
+export interface Scope {
+  readonly keyspace: Keyspace;
+  readonly policy: Policy;
+  readonly clearable: boolean;
+  /** Its own limit on loads, if it has one, and then those above it. */
+  readonly limits: readonly Slots[];
+  readonly filter: FleetFilter | undefined;
+}
+
+type CreateFilter = (keyspace: Keyspace, size: FilterSize) => FleetFilter;
+
+/** Opens scopes. A namespace that is opened again, say once per request, shares its limit and its filter. */
+export class Scopes {
+  readonly #createFilter: CreateFilter;
+  readonly #limits = new LocalCache<string, Slots>({ maxEntries: MAX_REMEMBERED, policy: 'lru' });
+  /** In order of last opening. */
+  readonly #filters = new Map<string, FleetFilter>();
+
+  constructor(createFilter: CreateFilter) {
+    this.#createFilter = createFilter;
+  }
+
+  get filters(): FleetFilter[] {
+    return [...this.#filters.values()];
+  }
+
+  root(settings: NamespaceSettings): Scope {
+    return this.#open(new Keyspace(), settings, DEFAULT_POLICY, []);
+  }
+
+  child(parent: Scope, name: string, settings: NamespaceSettings): Scope {
+    return this.#open(parent.keyspace.child(name), settings, parent.policy, parent.limits);
+  }
+
+  #open(keyspace: Keyspace, settings: NamespaceSettings, inherited: Policy, above: readonly Slots[]): Scope {
+    const { clearable = false, maxConcurrentLoads, maxQueuedLoads = DEFAULT_MAX_QUEUED_LOADS } = settings;
+    const own = clearable ? [keyspace.clearMark] : [];
+    const base = {
+      ...inherited,
+      marks: [...inherited.marks, ...own],
+      requiredMarks: [...inherited.requiredMarks, ...own],
+    };
+    const limits = maxConcurrentLoads ? [this.#limit(keyspace, maxConcurrentLoads, maxQueuedLoads), ...above] : above;
+    const filter = this.#filter(keyspace, settings.filter);
+    return { keyspace, policy: refinePolicy(base, settings), clearable, limits, filter };
+  }
+
+  #limit({ path }: Keyspace, limit: number, maxQueued: number): Slots {
+    const id = `${path}:${limit}:${maxQueued}`;
+    const slots = this.#limits.get(id) ?? new Slots(limit, maxQueued);
+    this.#limits.set(id, slots);
+    return slots;
+  }
+
+  /** A namespace that is opened again without its `filter` option keeps it, or its writes would not reach the filter. */
+  #filter(keyspace: Keyspace, size: FilterSize | undefined): FleetFilter | undefined {
+    const known = this.#filters.get(keyspace.path);
+    if (!size) return known;
+    const filter = known ?? this.#createFilter(keyspace, size);
+    filter.size = size;
+    this.#filters.delete(keyspace.path);
+    this.#filters.set(keyspace.path, filter);
+    const [oldest] = this.#filters.keys();
+    if (this.#filters.size > MAX_REMEMBERED) this.#filters.delete(oldest as string);
+    return filter;
+  }
+}

@@ -1,0 +1,55 @@
+import type { Origin } from '../../fleet/fences.ts';
+import type { Node } from '../../node/node.ts';
+import type { Plan } from '../../route/route.ts';
+import { beforeRetry } from '../backoff.ts';
+import type { Context } from '../context.ts';
+import type { Entry } from '../entry/entry.ts';
+import { Hold, type Outcome } from '../hold.ts';
+import { BRIEF_LEASE_MS, createPlaceholder } from '../lease.ts';
+
+const MAX_CONFLICTS = 32;
+
+/** Makes the entry for one try. `capMs` is the longest life that its nodes allow. */
+type MakeEntry = (origin: Origin, capMs: number) => Entry;
+
+/**
+ * Replaces whatever a key holds, with no gap for readers, and says whether every node acknowledged. It writes
+ * against a version, so that a write which timed out cannot land after a later delete:
+ *
+ *     writer: read the version, put (times out)          (the put arrives, and is refused)
+ *     other:                                    delete
+ */
+export async function overwrite(context: Context, key: string, makeEntry: MakeEntry): Promise<boolean> {
+  const { fleet, clock, random } = context;
+  for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
+    await beforeRetry(clock, random, conflicts);
+    const outcomes = new Set<Outcome>();
+    const confirmed = await fleet.write(key, (plan) => tryOnce(context, key, plan, makeEntry, outcomes));
+    // A delete that came between counts as the later write.
+    if (outcomes.has('gone')) return fleet.invalidate(key);
+    if (!outcomes.has('replaced')) return confirmed;
+  }
+  await fleet.invalidate(key);
+  return false;
+}
+
+async function tryOnce(
+  { fleet, clock }: Context,
+  key: string,
+  { targets, waves }: Plan,
+  makeEntry: MakeEntry,
+  outcomes: Set<Outcome>,
+): Promise<boolean> {
+  const placeholder = createPlaceholder(fleet, BRIEF_LEASE_MS);
+  const holds = await Promise.all(
+    targets.map((node) => (node.accepting ? Hold.grip(node, key, clock, placeholder) : undefined)),
+  );
+  const entry = makeEntry(placeholder, (targets[0] as Node).maxTtlMs);
+  return fleet.sweep(waves, async (node) => {
+    if (!targets.includes(node)) return node.invalidate(key);
+    const outcome = (await holds[targets.indexOf(node)]?.replace(entry)) ?? 'failed';
+    outcomes.add(outcome);
+    if (outcome === 'failed') await node.invalidate(key);
+    return outcome === 'done';
+  });
+}

@@ -1,0 +1,153 @@
+import { type Duration, RingwayError } from '@ringway/contract';
+import { CODEC_NAMES, type Codec, type CodecName } from '../cache/entry/codec.ts';
+import { tagMark } from '../cache/keyspace.ts';
+import { checkKeys } from '../keys.ts';
+import {
+  checked,
+  duration,
+  finiteDuration,
+  flag,
+  numberWhere,
+  oneOf,
+  positiveDuration,
+  type Read,
+  readOptions,
+  wholeNumber,
+} from './readers.ts';
+
+const MAX_TAGS = 256;
+
+/** Options for one call. They override the namespace's, which override the cache's. */
+export interface CallOptions {
+  /** How long a value is fresh. Default 5 minutes. */
+  readonly ttl?: Duration | undefined;
+  /** Each TTL is shortened by a random share up to this. Default 0.1. */
+  readonly jitter?: number | undefined;
+  /** How long "does not exist" is remembered, at most `ttl`. Default 30 s; 0 turns it off. */
+  readonly absentTtl?: Duration | undefined;
+  /** Refreshes in the background after this share of the TTL, or with `'auto'` by chance, weighted by load time. */
+  readonly refreshAhead?: number | 'auto' | false | undefined;
+  /** How long after expiry the old value is served while one caller refreshes. `Infinity` never expires. */
+  readonly staleFor?: Duration | undefined;
+  /** How long after expiry the old value is served when the loader fails or outlasts `softTimeout`. */
+  readonly staleIfError?: Duration | undefined;
+  /** How long a caller waits for the loader while `staleIfError` has a value to offer. Default off. */
+  readonly softTimeout?: Duration | undefined;
+  /** The fleet-wide pause after a failed load, while there is an old value to serve. Default 1 s. */
+  readonly retryAfter?: Duration | undefined;
+  /** A load's deadline. Default 30 s. */
+  readonly loadTimeout?: Duration | undefined;
+  /** How soon a dead loader is replaced. Default 3 s. */
+  readonly leaseTtl?: Duration | undefined;
+  /** Labels for `invalidateTags`. They add to the tags of the namespace and the cache. */
+  readonly tags?: string | Iterable<string> | undefined;
+  /** Default `'msgpack'`, which keeps types. */
+  readonly codec?: CodecName | Codec | undefined;
+  /** Encoded values of more bytes than this are compressed. Default 16,384; `Infinity` turns it off. */
+  readonly compressAbove?: number | undefined;
+  /** `false` keeps out of the local tier. */
+  readonly local?: boolean | undefined;
+  /** Ends the caller's wait. A load that has started goes on, since others may share it. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** `CallOptions` with everything filled in. */
+export interface Policy {
+  readonly ttlMs: number;
+  readonly jitter: number;
+  readonly absentTtlMs: number;
+  readonly refreshAhead: number | 'auto' | false;
+  readonly staleForMs: number;
+  readonly staleIfErrorMs: number;
+  readonly softTimeoutMs: number;
+  readonly retryAfterMs: number;
+  readonly loadTimeoutMs: number;
+  readonly leaseTtlMs: number;
+  /** The marks that a new entry depends on: one for each tag and each clearable namespace above it. */
+  readonly marks: readonly string[];
+  /** The marks of the clearable namespaces. An entry written without them would survive `clear()`, so it is a miss. */
+  readonly requiredMarks: readonly string[];
+  readonly codec: CodecName | Codec;
+  readonly compressAbove: number;
+  readonly local: boolean;
+  readonly signal: AbortSignal | undefined;
+}
+
+export const DEFAULT_POLICY: Policy = {
+  ttlMs: 300_000,
+  jitter: 0.1,
+  absentTtlMs: 30_000,
+  refreshAhead: false,
+  staleForMs: 0,
+  staleIfErrorMs: 0,
+  softTimeoutMs: Infinity,
+  retryAfterMs: 1000,
+  loadTimeoutMs: 30_000,
+  leaseTtlMs: 3000,
+  marks: [],
+  requiredMarks: [],
+  codec: 'msgpack',
+  compressAbove: 16_384,
+  local: true,
+  signal: undefined,
+};
+
+const refreshShare = numberWhere("'auto', false, or a share of the TTL between 0 and 1", (n) => n > 0 && n < 1);
+const codecName = oneOf(CODEC_NAMES);
+const ownCodec = checked<Codec>(
+  "'msgpack', 'json', or an object with encode and decode",
+  ({ encode, decode }) => typeof encode === 'function' && typeof decode === 'function',
+);
+
+function refreshAhead(value: unknown, name: string): Policy['refreshAhead'] {
+  if (typeof value === 'string' && /^\s*auto\s*$/i.test(value)) return 'auto';
+  return value === false || value === 'false' || value === 'off' ? false : refreshShare(value, name);
+}
+
+export const CALL_READERS = {
+  ttl: positiveDuration,
+  jitter: numberWhere('a share from 0 up to 1, such as 0.1', (share) => share >= 0 && share <= 1),
+  absentTtl: duration,
+  refreshAhead,
+  staleFor: duration,
+  staleIfError: duration,
+  softTimeout: duration,
+  retryAfter: duration,
+  loadTimeout: positiveDuration,
+  leaseTtl: finiteDuration,
+  tags: (value: unknown): string[] => checkKeys(value, 'tag'),
+  codec: (value: unknown, name: string): Policy['codec'] =>
+    typeof value === 'string' ? codecName(value, name) : ownCodec(value, name),
+  compressAbove: wholeNumber(0),
+  local: flag,
+  signal: checked<AbortSignal>('an AbortSignal', (signal) => signal instanceof AbortSignal),
+};
+
+export function refinePolicy(base: Policy, options: Read<typeof CALL_READERS>): Policy {
+  const marks = options.tags ? [...new Set([...base.marks, ...options.tags.map(tagMark)])] : base.marks;
+  if (marks.length > MAX_TAGS) {
+    throw new RingwayError('INVALID_OPTION', `An entry may have at most ${MAX_TAGS} tags; got ${marks.length}`);
+  }
+  return {
+    ttlMs: options.ttl ?? base.ttlMs,
+    jitter: options.jitter ?? base.jitter,
+    absentTtlMs: options.absentTtl ?? base.absentTtlMs,
+    refreshAhead: options.refreshAhead ?? base.refreshAhead,
+    staleForMs: options.staleFor ?? base.staleForMs,
+    staleIfErrorMs: options.staleIfError ?? base.staleIfErrorMs,
+    softTimeoutMs: options.softTimeout ?? base.softTimeoutMs,
+    retryAfterMs: options.retryAfter ?? base.retryAfterMs,
+    loadTimeoutMs: options.loadTimeout ?? base.loadTimeoutMs,
+    leaseTtlMs: options.leaseTtl ?? base.leaseTtlMs,
+    marks,
+    requiredMarks: base.requiredMarks,
+    codec: options.codec ?? base.codec,
+    compressAbove: options.compressAbove ?? base.compressAbove,
+    local: options.local ?? base.local,
+    signal: options.signal ?? base.signal,
+  };
+}
+
+export function policyForCall(base: Policy, options: CallOptions | undefined): Policy {
+  return options === undefined ? base : refinePolicy(base, readOptions(CALL_READERS, options, 'a call'));
+}

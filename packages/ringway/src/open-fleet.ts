@@ -1,0 +1,94 @@
+import { type NodeAddress, RingwayError, type StoreSettings, systemClock } from '@ringway/contract';
+import { createLayout, Emitter, Fleet, type FleetSpec, type FleetSteering, type FleetUrl } from '@ringway/core';
+import { specOf } from './fleet-spec.ts';
+import { Follower } from './follower.ts';
+import type { Configuration } from './options/configuration.ts';
+import { LAYOUT_READERS, type RouterSettings } from './options/router-options.ts';
+import { Steering } from './steering.ts';
+
+/** memcached's default item limit of 1 MiB also covers the key and its own overhead. */
+const DEFAULT_MAX_VALUE_BYTES = 1024 * 1024 - 1024;
+
+export interface OpenFleet {
+  readonly fleet: Fleet;
+  readonly steering: FleetSteering;
+  readonly maxValueBytes: number;
+}
+
+export function storeSettingsOf(settings: RouterSettings): Omit<StoreSettings, 'name'> {
+  const { timeout: timeoutMs = 250, connectTimeout = Math.max(2000, timeoutMs), tls, clock = systemClock } = settings;
+  return { timeoutMs, connectTimeoutMs: connectTimeout, tls, clock };
+}
+
+/** Builds the fleet that a configuration describes. It contacts no node. */
+export async function openFleet(
+  configuration: Configuration,
+  client: 'cache' | 'router',
+  maxDeferred = 100_000,
+): Promise<OpenFleet> {
+  const { nodes, settings, inCode } = configuration;
+  const { previous, phase, since, gutter, gutterTtl = 10_000, probeInterval = 500 } = settings;
+  checkCombination(settings);
+  const layout = await createLayout(await specOf(nodes, settings));
+  const oldLayout =
+    previous === undefined
+      ? undefined
+      : await createLayout(await otherSpec(configuration, previous, 'previous', inCode));
+  const gutterLayout =
+    gutter === undefined
+      ? undefined
+      : await createLayout(await otherSpec(configuration, gutter, 'gutter', { stores: settings.stores }));
+  const events = new Emitter();
+  const follower = settings.discover && new Follower(configuration, events);
+  const storeSettings = storeSettingsOf(settings);
+  // Discovery by DNS gives addresses, but the certificates are for the name.
+  const { host } = nodes[0] as NodeAddress;
+  const tls = settings.discover === 'dns' ? { servername: host, ...storeSettings.tls } : storeSettings.tls;
+  const fleet = new Fleet(oldLayout ?? (await follower?.firstLayout(layout)) ?? layout, {
+    ...storeSettings,
+    tls,
+    events,
+    client,
+    maxDeferred,
+    probeIntervalMs: probeInterval,
+    gutter: gutterLayout && { layout: gutterLayout, ttlMs: gutterTtl },
+  });
+  if (phase) fleet.beginChange(layout, phase, since);
+  else if (since !== undefined) fleet.fences.distrustUpTo(since - 1);
+  const steering = new Steering(fleet, configuration, () => follower?.stop());
+  follower?.follow(fleet, steering);
+  return { fleet, steering, maxValueBytes: settings.maxValueBytes ?? DEFAULT_MAX_VALUE_BYTES };
+}
+
+function checkCombination({
+  previous,
+  phase,
+  since,
+  gutter,
+  replicas = 1,
+  discover,
+  clock = systemClock,
+}: RouterSettings): void {
+  const refuse = (message: string): never => {
+    throw new RingwayError('INVALID_OPTION', message);
+  };
+  if (previous !== undefined && !phase) refuse("previous needs a phase: 'announce', 'switch' or 'drain'");
+  if (previous === undefined && phase) refuse("phase needs previous, the old fleet's URL");
+  if (previous !== undefined && discover)
+    refuse('previous cannot be combined with discover, which changes the fleet itself');
+  if (gutter !== undefined && replicas > 1) refuse('Use either replicas or a gutter, not both');
+  if (since !== undefined && since > clock.now() + 3_600_000)
+    refuse('since lies over an hour ahead, and nothing would be cached until then');
+}
+
+/** The URL's other parameters are checked but have no effect, so that yesterday's URL serves as `previous` unedited. */
+function otherSpec(
+  configuration: Configuration,
+  url: FleetUrl,
+  what: string,
+  base: RouterSettings,
+): Promise<FleetSpec> {
+  const { nodes, parameters } = configuration.readUrl(url, what);
+  const own = Object.entries(parameters).filter(([name]) => name in LAYOUT_READERS);
+  return specOf(nodes, { ...base, ...Object.fromEntries(own) });
+}
