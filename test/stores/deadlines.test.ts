@@ -86,7 +86,13 @@ describe.each(KINDS)('$name', (kind) => {
   });
 
   test('does not take a stall for a dead node while it connects', async () => {
-    const store = openStore(kind, await startNode(kind), { timeoutMs, connectTimeoutMs: timeoutMs });
+    const { host, port } = await startNode(kind);
+    // The lookup takes a few turns of the loop, so one more read after the stall is not enough.
+    vi.spyOn(dns, 'lookup').mockImplementation(async (_name, _options, answer) => {
+      for (let turn = 0; turn < 5; turn++) await nextTurn();
+      answer(null, [{ address: host, family: 4 }]);
+    });
+    const store = openStore(kind, { host: 'cache.test', port }, { timeoutMs, connectTimeoutMs: timeoutMs });
     const request = read(store, 'k');
     stall(1.5 * timeoutMs);
     expect(await request).toBeUndefined();

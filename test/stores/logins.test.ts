@@ -37,6 +37,8 @@ function startGuardedNode(kind) {
     writeFileSync(users, `${username}:${password}\n`);
     return startNode(meta, ['-Y', users], 'processes');
   }
+  // Debian keeps saslpasswd2 off an ordinary user's path.
+  vi.stubEnv('PATH', `${process.env.PATH}:/usr/sbin`);
   execFileSync('saslpasswd2', ['-p', '-c', '-a', 'memcached', '-f', users, username], { input: password });
   writeFileSync(join(directory, 'memcached.conf'), `mech_list: plain\nsasldb_path: ${users}\n`);
   vi.stubEnv('SASL_CONF_PATH', directory);
