@@ -16,7 +16,7 @@ importers:
         specifier: ^14.0.3
         version: 14.0.3
       ioredis:
-        specifier: ^6.2.0
+        specifier: 6.2.0
         version: 6.2.0
       memjs:
         specifier: 1.3.2
