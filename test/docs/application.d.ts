@@ -1,0 +1,20 @@
+// What the docs' code takes for granted: an open cache, and an application's database.
+
+interface Product {
+  id: string;
+  price: number;
+}
+
+declare const cache: import('ringway').Cache;
+
+declare const db: {
+  product(id: string): Promise<Product | undefined>;
+  products(ids: string[]): Promise<Product[]>;
+  productIds(): AsyncIterable<string>;
+  insertProduct(product: Product): Promise<void>;
+  updateProduct(id: string, changes: Partial<Product>): Promise<void>;
+  renderPage(path: string): Promise<string>;
+  revokeAccess(userId: string): Promise<void>;
+  issueToken(options: { signal: AbortSignal }): Promise<{ token: string; expiresInMs: number }>;
+  cacheHosts(options: { signal: AbortSignal }): Promise<string[]>;
+};

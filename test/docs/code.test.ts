@@ -1,0 +1,50 @@
+import { execFile } from 'node:child_process';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import ts from 'typescript';
+import { expect, test } from 'vitest';
+import { codeBlocks, pages, root } from './pages.ts';
+
+function typeErrors(sources) {
+  const { config } = ts.readConfigFile(join(root, 'tsconfig.base.json'), ts.sys.readFile);
+  const options = { ...ts.parseJsonConfigFileContent(config, ts.sys, root).options, noUnusedLocals: false };
+  // The integrations' package is the one that has every optional peer installed.
+  const files = new Map(
+    sources.map(([name, code]) => [join(root, 'packages/integrations', `${name}.ts`), `${code}\nexport {};`]),
+  );
+  const host = ts.createCompilerHost(options);
+  host.readFile = (path) => files.get(path) ?? ts.sys.readFile(path);
+  const program = ts.createProgram([...files.keys(), join(import.meta.dirname, 'application.d.ts')], options, host);
+  return [...files.keys()]
+    .map((path) => program.getSourceFile(path))
+    .flatMap((file) => [...program.getSyntacticDiagnostics(file), ...program.getSemanticDiagnostics(file)])
+    .map((diagnostic) => ts.formatDiagnostic(diagnostic, host));
+}
+
+test("the docs' TypeScript type-checks, and a wrong option would not", () => {
+  const blocks = pages.flatMap(({ path, text }) =>
+    codeBlocks(text, 'ts').map((code, index) => [`${path.replaceAll('/', '-')}-${index + 1}`, code]),
+  );
+  const errors = typeErrors([...blocks, ['wrong', "await cache.get('a', { tll: 1 });"]]);
+
+  expect(blocks.length).toBeGreaterThan(20);
+  expect(errors).toEqual([expect.stringMatching(/wrong\.ts.*tll/)]);
+}, 120_000);
+
+test("the README's first example prints what its comments say", async () => {
+  const [code] = codeBlocks(pages[0].text, 'js');
+  const promised = [...code.matchAll(/console\.log\(.*\); \/\/ (.*)/g)].map((match) => match[1]);
+  const source = code.replace("'ringway'", "'./packages/ringway/src/index.ts'");
+
+  const { stdout } = await promisify(execFile)(
+    process.execPath,
+    ['--import=tsx', '--input-type=module', '--eval', source],
+    {
+      cwd: root,
+      env: { ...process.env, CACHE_URL: undefined, FORCE_COLOR: undefined },
+    },
+  );
+
+  expect(promised).not.toEqual([]);
+  expect(stdout.trim().split('\n')).toEqual(promised);
+});
