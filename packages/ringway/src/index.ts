@@ -53,6 +53,7 @@ export type {
   RouterWriteOptions,
   SetNodesOptions,
   TierStats,
+  TouchResult,
   UnconfirmedEvent,
   Unsubscribe,
   UpdateResult,

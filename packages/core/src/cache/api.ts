@@ -53,6 +53,13 @@ export interface UpdateResult<V> extends Confirmation {
   readonly value: V;
 }
 
+export interface TouchResult {
+  /** Whether there was a fresh value. */
+  readonly touched: boolean;
+  /** Whether all the key's replicas answered. */
+  readonly confirmed: boolean;
+}
+
 export interface CloseReport {
   /** How many invalidations no node ever acknowledged. Their old values may be served until they expire. */
   readonly unconfirmed: number;
@@ -134,6 +141,8 @@ export interface Cache<V = unknown> extends AsyncDisposable {
   get<T extends V = V>(key: string, options?: CallOptions): Promise<T | undefined>;
   getMany<T extends V = V>(keys: Iterable<string>, options?: CallOptions): Promise<Map<string, T>>;
   set(key: string, value: V, options?: CallOptions): Promise<Confirmation>;
+  /** Gives a fresh value the lifetime that a `set` with these options would. It never brings a deleted one back. */
+  touch(key: string, options?: CallOptions): Promise<TouchResult>;
   delete(keys: Keys): Promise<Confirmation>;
   /** Invalidates the entries of every namespace that carry one of the tags, at the cost of one delete per tag. */
   invalidateTags(tags: Keys): Promise<Confirmation>;

@@ -75,6 +75,13 @@ export class ScopedCache<V> implements Api.Cache<V> {
     return abortable(this.#confirm([key], [], stored, this.#addToFilter([key])), policy.signal);
   }
 
+  async touch(key: string, options?: CallOptions): Promise<Api.TouchResult> {
+    const policy = this.#policy(options);
+    checkKey(key);
+    const { writes, context } = this.#engine;
+    return abortable(context.shutdown.track(writes.touch(this.#scope.keyspace.storedKey(key), policy)), policy.signal);
+  }
+
   async delete(keys: Api.Keys): Promise<Api.Confirmation> {
     this.#checkOpen();
     const names = checkKeys(keys);

@@ -158,7 +158,7 @@ export class Node {
   unavailable(): RingwayError {
     const { state, lastFault } = this.#health;
     const code = lastFault && isDecisive(lastFault) ? lastFault.code : 'UNAVAILABLE';
-    const message = `${this.name} is ${state}, so the request was not sent. Its last failure: ${lastFault?.message}`;
+    const message = `${this.name} is unavailable (${state})${lastFault ? `. Its last failure: ${lastFault.message}` : ''}`;
     return new RingwayError(code, message, { node: this.name, cause: lastFault });
   }
 

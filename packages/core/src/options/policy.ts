@@ -47,6 +47,8 @@ export interface CallOptions {
   readonly compressAbove?: number | undefined;
   /** `false` keeps out of the local tier. */
   readonly local?: boolean | undefined;
+  /** Makes `get` and `getMany` reject, rather than miss, when no node that could hold the value answers. */
+  readonly strict?: boolean | undefined;
   /** Ends the caller's wait. A load that has started goes on, since others may share it. */
   readonly signal?: AbortSignal | undefined;
 }
@@ -70,6 +72,7 @@ export interface Policy {
   readonly codec: CodecName | Codec;
   readonly compressAbove: number;
   readonly local: boolean;
+  readonly strict: boolean;
   readonly signal: AbortSignal | undefined;
 }
 
@@ -89,6 +92,7 @@ export const DEFAULT_POLICY: Policy = {
   codec: 'msgpack',
   compressAbove: 16_384,
   local: true,
+  strict: false,
   signal: undefined,
 };
 
@@ -120,6 +124,7 @@ export const CALL_READERS = {
     typeof value === 'string' ? codecName(value, name) : ownCodec(value, name),
   compressAbove: wholeNumber(0),
   local: flag,
+  strict: flag,
   signal: checked<AbortSignal>('an AbortSignal', (signal) => signal instanceof AbortSignal),
 };
 
@@ -144,6 +149,7 @@ export function refinePolicy(base: Policy, options: Read<typeof CALL_READERS>): 
     codec: options.codec ?? base.codec,
     compressAbove: options.compressAbove ?? base.compressAbove,
     local: options.local ?? base.local,
+    strict: options.strict ?? base.strict,
     signal: options.signal ?? base.signal,
   };
 }

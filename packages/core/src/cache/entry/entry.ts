@@ -61,7 +61,7 @@ export interface EntryFields {
   readonly payload?: Payload | undefined;
 }
 
-export interface Revision extends Partial<Pick<EntryFields, 'change' | 'startedAt' | 'expiresAt' | 'leaseUntil'>> {
+export interface Revision extends Partial<Omit<EntryFields, 'kind' | 'costMs' | 'tokens' | 'payload'>> {
   readonly paused?: boolean;
 }
 
@@ -211,6 +211,8 @@ export class Entry {
     bytes.writeDoubleLE(revision.leaseUntil ?? 0, AT.leaseUntil);
     bytes.writeUInt32LE(revision.change ?? this.change, AT.change);
     bytes.writeDoubleLE(revision.startedAt ?? this.startedAt, AT.startedAt);
+    bytes.writeDoubleLE(revision.freshUntil ?? this.freshUntil, AT.freshUntil);
+    bytes.writeDoubleLE(revision.staleUntil ?? this.staleUntil, AT.staleUntil);
     bytes.writeDoubleLE(revision.expiresAt ?? this.expiresAt, AT.expiresAt);
     return new Entry(bytes, this.tokens, this.payloadStart);
   }

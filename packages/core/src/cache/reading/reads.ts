@@ -1,6 +1,7 @@
 import type { Item } from '@ringway/contract';
 import type { Node } from '../../node/node.ts';
 import type { Context } from '../context.ts';
+import { markKey } from '../keyspace.ts';
 import type { Sighting } from '../lease.ts';
 import { type Answers, NONE } from './answers.ts';
 import type { Misses } from './misses.ts';
@@ -50,16 +51,30 @@ export class Reads {
   async #takeLongWay(request: ReadRequest, look: Look): Promise<unknown> {
     const { tally, shutdown } = this.#context;
     try {
-      const sighting = await this.#answers.verify(request, await look);
+      const found = await look;
+      const sighting = await this.#answers.verify(request, found);
       const value = this.#answers.fromSighting(request, sighting);
       if (value !== NONE) {
         tally.fleetHit(request.key);
         return value;
       }
       tally.miss(request.key);
-      return request.source && (await this.#misses.resolve(request, sighting));
+      if (request.source) return await this.#misses.resolve(request, sighting);
+      if (request.policy.strict) this.#checkTrueMiss(request.key, found);
+      return undefined;
     } finally {
       shutdown.leave();
     }
+  }
+
+  /** Throws unless the key's own nodes, and those of its marks, have answered. The gutter knows nothing of them. */
+  #checkTrueMiss(key: string, found: Sighting | undefined): void {
+    const { fleet } = this.#context;
+    const ofMarks = (found?.entry?.tokens ?? []).map(({ mark }) => fleet.replicasOf(markKey(mark)));
+    const silent =
+      found?.node.maxTtlMs === Infinity
+        ? ofMarks.find((nodes) => !nodes.some(({ serving }) => serving))
+        : fleet.replicasOf(key);
+    if (silent?.[0]) throw silent[0].unavailable();
   }
 }

@@ -48,6 +48,8 @@ async function tryOnce(
   return fleet.sweep(waves, async (node) => {
     if (!targets.includes(node)) return node.invalidate(key);
     const outcome = (await holds[targets.indexOf(node)]?.replace(entry)) ?? 'failed';
+    // An empty replica holds no old value. Others than `delete` empty replicas, so only the first one tells.
+    if (outcome === 'gone' && node !== targets[0]) return true;
     outcomes.add(outcome);
     if (outcome === 'failed') await node.invalidate(key);
     return outcome === 'done';

@@ -1,7 +1,7 @@
 import { mapInChunks } from '../../batches.ts';
 import type { Policy } from '../../options/policy.ts';
 import { tooLarge } from '../../refusals.ts';
-import type { Change, UpdateResult } from '../api.ts';
+import type { Change, TouchResult, UpdateResult } from '../api.ts';
 import type { Context } from '../context.ts';
 import { buildEntry } from '../entry/build.ts';
 import { encodeValue } from '../entry/codec.ts';
@@ -11,6 +11,7 @@ import { longestLifeMs } from '../entry/lifetime.ts';
 import type { Marks } from '../marks.ts';
 import { Lanes } from './lanes.ts';
 import { overwrite } from './overwrite.ts';
+import { touch } from './touch.ts';
 import { Updater } from './updater.ts';
 
 /** Whatever else in this process, or beyond it, must hear that keys have changed. */
@@ -57,6 +58,12 @@ export class Writes {
 
   update(key: string, change: Change<unknown>, policy: Policy): Promise<UpdateResult<unknown>> {
     return this.#announced([key], () => this.#updater.update({ key, change, policy }));
+  }
+
+  async touch(key: string, policy: Policy): Promise<TouchResult> {
+    const { touched, confirmed, shortened } = await touch(this.#context, this.#marks, key, policy);
+    if (shortened) this.#listener.ended([key]);
+    return { touched, confirmed };
   }
 
   async #store(key: string, payload: Payload, policy: Policy): Promise<boolean> {
