@@ -1,6 +1,6 @@
-import { inspect } from 'node:util';
 import ms, { type StringValue } from 'ms';
 import { RingwayError } from './errors.ts';
+import { quoteValue } from './quote.ts';
 
 /** Milliseconds, or text such as `'250ms'`, `'10m'` or `'2 days'`. */
 export type Duration = number | string;
@@ -11,7 +11,7 @@ export function parseDuration(value: unknown, name: string): number {
   if (typeof durationMs === 'number' && durationMs >= 0) return durationMs;
   throw new RingwayError(
     'INVALID_OPTION',
-    `${name} must be milliseconds or a duration with one unit, such as '500ms', '10m' or '180d'; got ${inspect(value)}`,
+    `${name} must be milliseconds or a duration with one unit, such as '500ms', '10m' or '180d'; got ${quoteValue(value)}`,
   );
 }
 

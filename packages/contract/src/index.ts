@@ -2,4 +2,5 @@ export * from './bus.ts';
 export * from './clock.ts';
 export * from './duration.ts';
 export * from './errors.ts';
+export * from './quote.ts';
 export * from './store.ts';

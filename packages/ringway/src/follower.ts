@@ -78,7 +78,7 @@ export class Follower {
     const nodes = await this.#discover(this.#stop.signal);
     if (isDeepStrictEqual(nodes, this.#nodes)) return;
     if (this.#nodes) {
-      await steering.change(() => ({ nodes, parameters: {} }));
+      await steering.change(nodes);
     } else {
       const layout = await createLayout(await specOf(nodes, this.#configuration.settings));
       this.#stop.signal.throwIfAborted();

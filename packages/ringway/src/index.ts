@@ -15,6 +15,7 @@ export type {
 export { RingwayError } from '@ringway/contract';
 export type {
   Cache,
+  Cached,
   CacheEvents,
   CacheStats,
   CallOptions,

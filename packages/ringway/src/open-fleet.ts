@@ -1,9 +1,9 @@
-import { type NodeAddress, RingwayError, type StoreSettings, systemClock } from '@ringway/contract';
+import { type NodeAddress, type StoreSettings, systemClock } from '@ringway/contract';
 import { createLayout, Emitter, Fleet, type FleetSpec, type FleetSteering, type FleetUrl } from '@ringway/core';
 import { specOf } from './fleet-spec.ts';
 import { Follower } from './follower.ts';
 import type { Configuration } from './options/configuration.ts';
-import { LAYOUT_READERS, type RouterSettings } from './options/router-options.ts';
+import { checkCombination, LAYOUT_READERS, type RouterSettings } from './options/router-options.ts';
 import { Steering } from './steering.ts';
 
 /** memcached's default item limit of 1 MiB also covers the key and its own overhead. */
@@ -58,27 +58,6 @@ export async function openFleet(
   const steering = new Steering(fleet, configuration, () => follower?.stop());
   follower?.follow(fleet, steering);
   return { fleet, steering, maxValueBytes: settings.maxValueBytes ?? DEFAULT_MAX_VALUE_BYTES };
-}
-
-function checkCombination({
-  previous,
-  phase,
-  since,
-  gutter,
-  replicas = 1,
-  discover,
-  clock = systemClock,
-}: RouterSettings): void {
-  const refuse = (message: string): never => {
-    throw new RingwayError('INVALID_OPTION', message);
-  };
-  if (previous !== undefined && !phase) refuse("previous needs a phase: 'announce', 'switch' or 'drain'");
-  if (previous === undefined && phase) refuse("phase needs previous, the old fleet's URL");
-  if (previous !== undefined && discover)
-    refuse('previous cannot be combined with discover, which changes the fleet itself');
-  if (gutter !== undefined && replicas > 1) refuse('Use either replicas or a gutter, not both');
-  if (since !== undefined && since > clock.now() + 3_600_000)
-    refuse('since lies over an hour ahead, and nothing would be cached until then');
 }
 
 /** The URL's other parameters are checked but have no effect, so that yesterday's URL serves as `previous` unedited. */

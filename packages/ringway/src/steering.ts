@@ -11,7 +11,7 @@ import {
 } from '@ringway/core';
 import { specOf } from './fleet-spec.ts';
 import type { Configuration } from './options/configuration.ts';
-import { LAYOUT_READERS, PACE_READERS, type RouterSettings } from './options/router-options.ts';
+import { checkBackup, LAYOUT_READERS, PACE_READERS, type RouterSettings } from './options/router-options.ts';
 
 export const DEFAULT_DISCOVER_EVERY_MS = 10_000;
 const DEFAULT_ANNOUNCE_FOR_MS = 10_000;
@@ -33,43 +33,34 @@ export class Steering implements FleetSteering {
     this.#onStop = onStop;
   }
 
-  setNodes(url: FleetUrl, options: SetNodesOptions | undefined): Promise<void> {
-    return this.change(() => {
-      const like = this.#fleet.layout.spec.nodes[0] as NodeAddress;
-      return readNodes(this.#configuration, url, 'setNodes', like);
-    }, options);
+  async setNodes(url: FleetUrl, options: SetNodesOptions | undefined): Promise<void> {
+    const like = this.#fleet.layout.spec.nodes[0] as NodeAddress;
+    const { nodes, parameters } = readNodes(this.#configuration, url, 'setNodes', like);
+    await this.change(nodes, { ...readOptions(PACE_READERS, options, 'setNodes'), ...parameters });
   }
 
-  async change(
-    read: () => { nodes: NodeAddress[]; parameters: RouterSettings },
-    options?: SetNodesOptions,
-  ): Promise<void> {
+  async change(nodes: readonly NodeAddress[], given: RouterSettings = {}): Promise<void> {
     const { settings } = this.#configuration;
+    for (const [name, value] of Object.entries(given)) {
+      if (name in LAYOUT_READERS || name in PACE_READERS) continue;
+      if (isDeepStrictEqual(value, settings[name as keyof RouterSettings])) continue;
+      const live = Object.keys(LAYOUT_READERS).join(', ');
+      throw new RingwayError('INVALID_OPTION', `${name} cannot change while running; the nodes, ${live} can`);
+    }
+    checkBackup({ ...settings, ...given });
     const { discover, discoverEvery = DEFAULT_DISCOVER_EVERY_MS } = settings;
     const usualMs = discover ? POLLS_PER_ANNOUNCEMENT * discoverEvery : DEFAULT_ANNOUNCE_FOR_MS;
-    const given = { ...settings, ...readOptions(PACE_READERS, options, 'setNodes') };
-    const pace = { announceForMs: given.announceFor ?? usualMs, switchForMs: given.switchFor ?? DEFAULT_SWITCH_FOR_MS };
-    await this.#resharder.change(() => this.#describe(read()), pace);
+    const { announceFor = usualMs, switchFor = DEFAULT_SWITCH_FOR_MS } = { ...settings, ...given };
+    const describe = (): Promise<FleetSpec> => {
+      const { ring, replicas } = this.#fleet.layout.spec;
+      return specOf(nodes, { stores: settings.stores, replicas, ...ring, ...given });
+    };
+    await this.#resharder.change(describe, { announceForMs: announceFor, switchForMs: switchFor });
   }
 
   stop(): void {
     this.#onStop();
     this.#resharder.close();
-  }
-
-  #describe({ nodes, parameters }: { nodes: NodeAddress[]; parameters: RouterSettings }): Promise<FleetSpec> {
-    const { settings } = this.#configuration;
-    for (const [name, value] of Object.entries(parameters)) {
-      if (name in LAYOUT_READERS || isDeepStrictEqual(value, settings[name as keyof RouterSettings])) continue;
-      const live = Object.keys(LAYOUT_READERS).join(', ');
-      throw new RingwayError('INVALID_OPTION', `${name} cannot change while running; the nodes, ${live} can`);
-    }
-    const { ring, replicas } = this.#fleet.layout.spec;
-    const next = { stores: settings.stores, replicas, ...ring, ...parameters };
-    if (settings.gutter !== undefined && next.replicas > 1) {
-      throw new RingwayError('INVALID_OPTION', 'Use either replicas or a gutter, not both');
-    }
-    return specOf(nodes, next);
   }
 }
 

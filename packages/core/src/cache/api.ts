@@ -8,6 +8,9 @@ import type { HotKey } from './hot-keys.ts';
 
 type Eventually<T> = T | PromiseLike<T>;
 
+/** What a read gives when its loader gives `T`: in a typed cache, a hit may be any `V`. */
+export type Cached<V, T> = unknown extends V ? T : V | Extract<T, undefined>;
+
 /** One key or several. */
 export type Keys = string | Iterable<string>;
 
@@ -89,6 +92,8 @@ export interface FilterStats {
   readonly capacity: number;
   /** From the blocks that this process has seen. */
   readonly estimatedKeys: number;
+  /** The share of those blocks that were there and finished. The rest let every key through: rebuild if it stays low. */
+  readonly readyShare: number;
   /** If so, more absent keys get through than `errorRate` says: rebuild with a larger capacity. */
   readonly overCapacity: boolean;
 }
@@ -130,13 +135,13 @@ export interface CacheStats extends FleetStats, TierStats {
 /** A guarded read-through cache of values of type `V`. A namespace is one too, and shares its cache's nodes. */
 export interface Cache<V = unknown> extends AsyncDisposable {
   /** The cached value, or else the loader's, which is loaded once for the whole fleet. */
-  getOrLoad<T extends V | undefined>(key: string, load: Loader<T>, options?: CallOptions): Promise<T>;
+  getOrLoad<T extends V | undefined>(key: string, load: Loader<T>, options?: CallOptions): Promise<Cached<V, T>>;
   /** The keys that exist, in the order of `keys`. Those that must be loaded go to `loadMany` together. */
   getOrLoadMany<T extends V>(
     keys: Iterable<string>,
     loadMany: ManyLoader<T>,
     options?: CallOptions,
-  ): Promise<Map<string, T>>;
+  ): Promise<Map<string, Cached<V, T>>>;
   /** A fresh value, or `undefined`. */
   get<T extends V = V>(key: string, options?: CallOptions): Promise<T | undefined>;
   getMany<T extends V = V>(keys: Iterable<string>, options?: CallOptions): Promise<Map<string, T>>;

@@ -16,15 +16,17 @@ export interface Scope {
   readonly clearable: boolean;
   /** Its own limit on loads, if it has one, and then those above it. */
   readonly limits: readonly Slots[];
+  /** Set by any opening of the namespace, earlier or later: a write that passed it by would deny a real key. */
   readonly filter: FleetFilter | undefined;
 }
 
 type CreateFilter = (keyspace: Keyspace, size: FilterSize) => FleetFilter;
 
-/** Opens scopes. A namespace that is opened again, say once per request, shares its limit and its filter. */
+/** Opens scopes. A namespace that is opened again, say once per request, keeps its limit, filter and `clearable`. */
 export class Scopes {
   readonly #createFilter: CreateFilter;
   readonly #limits = new LocalCache<string, Slots>({ maxEntries: MAX_REMEMBERED, policy: 'lru' });
+  readonly #clearable = new LocalCache<string, true>({ maxEntries: MAX_REMEMBERED, policy: 'lru' });
   /** In order of last opening. */
   readonly #filters = new Map<string, FleetFilter>();
 
@@ -45,7 +47,9 @@ export class Scopes {
   }
 
   #open(keyspace: Keyspace, settings: NamespaceSettings, inherited: Policy, above: readonly Slots[]): Scope {
-    const { clearable = false, maxConcurrentLoads, maxQueuedLoads = DEFAULT_MAX_QUEUED_LOADS } = settings;
+    const { maxConcurrentLoads, maxQueuedLoads = DEFAULT_MAX_QUEUED_LOADS } = settings;
+    if (settings.clearable) this.#clearable.set(keyspace.path, true);
+    const clearable = this.#clearable.get(keyspace.path) ?? false;
     const own = clearable ? [keyspace.clearMark] : [];
     const base = {
       ...inherited,
@@ -53,8 +57,17 @@ export class Scopes {
       requiredMarks: [...inherited.requiredMarks, ...own],
     };
     const limits = maxConcurrentLoads ? [this.#limit(keyspace, maxConcurrentLoads, maxQueuedLoads), ...above] : above;
-    const filter = this.#filter(keyspace, settings.filter);
-    return { keyspace, policy: refinePolicy(base, settings), clearable, limits, filter };
+    const ownFilter = settings.filter && this.#sizeFilter(keyspace, settings.filter);
+    const filters = this.#filters;
+    return {
+      keyspace,
+      policy: refinePolicy(base, settings),
+      clearable,
+      limits,
+      get filter(): FleetFilter | undefined {
+        return filters.get(keyspace.path) ?? ownFilter;
+      },
+    };
   }
 
   #limit({ path }: Keyspace, limit: number, maxQueued: number): Slots {
@@ -64,11 +77,8 @@ export class Scopes {
     return slots;
   }
 
-  /** A namespace that is opened again without its `filter` option keeps it, or its writes would not reach the filter. */
-  #filter(keyspace: Keyspace, size: FilterSize | undefined): FleetFilter | undefined {
-    const known = this.#filters.get(keyspace.path);
-    if (!size) return known;
-    const filter = known ?? this.#createFilter(keyspace, size);
+  #sizeFilter(keyspace: Keyspace, size: FilterSize): FleetFilter {
+    const filter = this.#filters.get(keyspace.path) ?? this.#createFilter(keyspace, size);
     filter.size = size;
     this.#filters.delete(keyspace.path);
     this.#filters.set(keyspace.path, filter);

@@ -32,15 +32,19 @@ export class ScopedCache<V> implements Api.Cache<V> {
     this.#scope = scope;
   }
 
-  getOrLoad<T extends V | undefined>(key: string, load: Api.Loader<T>, options?: CallOptions): Promise<T> {
-    return this.#read(key, options, load, true) as Promise<T>;
+  getOrLoad<T extends V | undefined>(
+    key: string,
+    load: Api.Loader<T>,
+    options?: CallOptions,
+  ): Promise<Api.Cached<V, T>> {
+    return this.#read(key, options, load, true) as Promise<Api.Cached<V, T>>;
   }
 
   async getOrLoadMany<T extends V>(
     keys: Iterable<string>,
     loadMany: Api.ManyLoader<T>,
     options?: CallOptions,
-  ): Promise<Map<string, T>> {
+  ): Promise<Map<string, Api.Cached<V, T>>> {
     const policy = this.#policy(options);
     const names = checkKeys(keys);
     aFunction(loadMany, 'The loader');
@@ -51,7 +55,7 @@ export class ScopedCache<V> implements Api.Cache<V> {
     const reads = names.map((name) => {
       const request = new ReadRequest(this.#scope, policy, name, batch);
       request.decided = batch.expect();
-      return this.#engine.reads.read(request).finally(request.decided) as Promise<T | undefined>;
+      return this.#engine.reads.read(request).finally(request.decided) as Promise<Api.Cached<V, T> | undefined>;
     });
     return hitsOf(names, await abortable(Promise.all(reads), policy.signal));
   }

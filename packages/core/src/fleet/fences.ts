@@ -2,7 +2,7 @@ import type { Node } from '../node/node.ts';
 import type { Layout } from '../route/layout.ts';
 
 /** How many changes are remembered ring by ring. */
-const MAX_FENCES = 4;
+const MAX_FENCES = 16;
 
 /** When, and under which change of the fleet, an entry came to be. */
 export interface Origin {

@@ -98,7 +98,12 @@ export class Node {
   ): Promise<T> {
     if (!this.accepting || this.#settings.events.wants('request')) return this.get(key).then(use, recover);
     this.#requests++;
-    return this.#store.get(key).then(use, (thrown: unknown) => recover(this.#failed(thrown)));
+    const fail = (thrown: unknown): T | Promise<T> => recover(this.#failed(thrown));
+    try {
+      return this.#store.get(key).then(use, fail);
+    } catch (thrown) {
+      return Promise.reject(thrown).catch(fail);
+    }
   }
 
   get(key: string): Promise<Item | undefined> {

@@ -128,11 +128,14 @@ export const CALL_READERS = {
   signal: checked<AbortSignal>('an AbortSignal', (signal) => signal instanceof AbortSignal),
 };
 
+export function checkTagCount(count: number): void {
+  if (count > MAX_TAGS)
+    throw new RingwayError('INVALID_OPTION', `An entry may have at most ${MAX_TAGS} tags; got ${count}`);
+}
+
 export function refinePolicy(base: Policy, options: Read<typeof CALL_READERS>): Policy {
   const marks = options.tags ? [...new Set([...base.marks, ...options.tags.map(tagMark)])] : base.marks;
-  if (marks.length > MAX_TAGS) {
-    throw new RingwayError('INVALID_OPTION', `An entry may have at most ${MAX_TAGS} tags; got ${marks.length}`);
-  }
+  checkTagCount(marks.length);
   return {
     ttlMs: options.ttl ?? base.ttlMs,
     jitter: options.jitter ?? base.jitter,

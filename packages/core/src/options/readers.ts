@@ -1,5 +1,4 @@
-import { inspect } from 'node:util';
-import { parseDuration, RingwayError } from '@ringway/contract';
+import { parseDuration, quoteValue, RingwayError } from '@ringway/contract';
 
 /** Checks one option and gives its value. Scalars may come as text, as they do from a URL. */
 export type Reader<T> = (value: unknown, name: string) => T;
@@ -11,7 +10,7 @@ export function readOptions<R extends Readers>(readers: R, options: unknown, own
   const read: Record<string, unknown> = {};
   if (options === undefined) return read as Read<R>;
   if (typeof options !== 'object' || options === null || Array.isArray(options)) {
-    throw new RingwayError('INVALID_OPTION', `The options of ${owner} must be an object; got ${kindOf(options)}`);
+    throw new RingwayError('INVALID_OPTION', `The options of ${owner} must be an object; got ${quoteValue(options)}`);
   }
   for (const name of Object.keys(options)) {
     const value = (options as Record<string, unknown>)[name];
@@ -30,19 +29,11 @@ export function findOption(readers: Readers, typed: string): string | undefined 
 function unknownOption(readers: Readers, name: string, owner: string): RingwayError {
   const meant = findOption(readers, name);
   const hint = meant ? `did you mean ${meant}?` : `its options are ${Object.keys(readers).join(', ')}`;
-  return new RingwayError('INVALID_OPTION', `${inspect(name)} is not an option of ${owner}; ${hint}`);
+  return new RingwayError('INVALID_OPTION', `${quoteValue(name)} is not an option of ${owner}; ${hint}`);
 }
 
 export function invalidOption(name: string, wanted: string, value: unknown): RingwayError {
-  // An object may hold a password or a private key.
-  const got = typeof value === 'object' && value !== null ? kindOf(value) : inspect(value, { maxStringLength: 80 });
-  return new RingwayError('INVALID_OPTION', `${name} must be ${wanted}; got ${got}`);
-}
-
-function kindOf(value: unknown): string {
-  if (value === null) return 'null';
-  if (Array.isArray(value)) return 'an array';
-  return typeof value === 'object' ? 'an object' : `a ${typeof value}`;
+  return new RingwayError('INVALID_OPTION', `${name} must be ${wanted}; got ${quoteValue(value)}`);
 }
 
 export const duration: Reader<number> = parseDuration;

@@ -34,13 +34,17 @@ export function readConfiguration<R extends typeof ROUTER_READERS>(
   return { nodes, inCode, settings: { ...inCode, ...parameters }, readUrl };
 }
 
-/** Reads `?stale_for=` and `?TTL=` as they are meant. */
-function properlyNamed(readers: Readers, query: Record<string, string>): Record<string, string> {
+/** Reads `?stale_for=`, `?TTL=` and `?tags=a,b` as they are meant. */
+function properlyNamed(readers: Readers, query: Record<string, string>): Record<string, unknown> {
   const named = new Map<string, string>();
   for (const [typed, value] of Object.entries(query)) {
     const name = findOption(readers, typed) ?? typed;
     if ((named.get(name) ?? value) !== value) throw new RingwayError('INVALID_URL', `The URL sets ${name} twice`);
     named.set(name, value);
   }
-  return Object.fromEntries(named);
+  const tags = named
+    .get('tags')
+    ?.split(',')
+    .map((tag) => tag.trim());
+  return { ...Object.fromEntries(named), ...(tags && { tags }) };
 }

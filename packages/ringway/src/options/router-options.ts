@@ -1,5 +1,5 @@
 import type { ConnectionOptions } from 'node:tls';
-import type { Clock, Duration, StoreFactory } from '@ringway/contract';
+import { type Clock, type Duration, RingwayError, type StoreFactory, systemClock } from '@ringway/contract';
 import {
   checked,
   duration,
@@ -146,3 +146,21 @@ export const ROUTER_READERS = {
 };
 
 export type RouterSettings = Read<typeof ROUTER_READERS>;
+
+function refuse(message: string): never {
+  throw new RingwayError('INVALID_OPTION', message);
+}
+
+export function checkBackup({ gutter, replicas = 1 }: RouterSettings): void {
+  if (gutter !== undefined && replicas > 1) refuse('Use either replicas or a gutter, not both');
+}
+
+export function checkCombination(settings: RouterSettings): void {
+  const { previous, phase, since = 0, discover, clock = systemClock } = settings;
+  checkBackup(settings);
+  if (previous !== undefined && !phase) refuse("previous needs a phase: 'announce', 'switch' or 'drain'");
+  if (previous === undefined && phase) refuse("phase needs previous, the old fleet's URL");
+  if (previous !== undefined && discover)
+    refuse('previous cannot be combined with discover, which changes the fleet itself');
+  if (since > clock.now() + HOUR_MS) refuse('since lies over an hour ahead, and nothing would be cached until then');
+}

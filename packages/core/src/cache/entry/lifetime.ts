@@ -48,19 +48,14 @@ export function isLeased(entry: Entry, now: number): boolean {
   return now < entry.leaseUntil && !entry.paused;
 }
 
-/** Whether a reader that is served this entry should start a refresh. */
-export function isDueForRefresh(
-  entry: Entry,
-  ahead: Policy['refreshAhead'],
-  now: number,
-  random: () => number,
-): boolean {
+/** Whether a reader that is served this entry should start a refresh. `chance` is from 0 up to 1. */
+export function isDueForRefresh(entry: Entry, ahead: Policy['refreshAhead'], now: number, chance: number): boolean {
   const { freshUntil } = entry;
   if (now < freshUntil && ahead === false) return false;
   if (entry.kind !== Kind.value || now < entry.leaseUntil) return false;
   if (now >= freshUntil) return true;
   // The chance rises exponentially towards expiry, on the scale of the last load's duration.
-  if (ahead === 'auto') return now - Math.max(entry.costMs, 1) * Math.log(1 - random()) >= freshUntil;
+  if (ahead === 'auto') return now - Math.max(entry.costMs, 1) * Math.log(1 - chance) >= freshUntil;
   const filledAt = entry.startedAt + entry.costMs;
   return now >= filledAt + Number(ahead) * (freshUntil - filledAt);
 }

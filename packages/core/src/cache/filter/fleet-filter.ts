@@ -30,8 +30,8 @@ export class FleetFilter {
   readonly #adds = new SharedWork<boolean>();
   readonly #toAdd = new Map<string, Probe[]>();
   readonly #adding = new Map<string, Promise<void>>();
-  /** The keys in each finished block, when this process last saw it. */
-  readonly #seenKeys = new Map<number, number>();
+  /** The keys in each block when this process last saw it; `undefined` if it was missing or unfinished. */
+  readonly #seenKeys = new Map<number, number | undefined>();
   #seenCapacity: number | undefined;
 
   constructor(context: Context, hash: SeededHash, keyspace: Keyspace, size: FilterSize) {
@@ -83,20 +83,20 @@ export class FleetFilter {
   }
 
   stats(): FilterStats {
-    const seen = [...this.#seenKeys.values()];
+    const seen = [...this.#seenKeys.values()].filter((keys) => keys !== undefined);
+    const readyShare = seen.length / Math.max(this.#seenKeys.size, 1);
     const capacity = this.#seenCapacity ?? this.size.capacity;
     const total = seen.reduce((sum, keys) => sum + keys, 0);
     const estimatedKeys = Math.round((total * BLOCK_COUNT) / Math.max(seen.length, 1));
     // A few blocks may be full by chance, so a small sample must clear the bar by three standard deviations.
     const expected = (capacity * seen.length) / BLOCK_COUNT;
     const overCapacity = total > expected + 3 * Math.sqrt(expected * (1 - seen.length / BLOCK_COUNT));
-    return { namespace: this.#keyspace.name, capacity, estimatedKeys, overCapacity };
+    return { namespace: this.#keyspace.name, capacity, estimatedKeys, readyShare, overCapacity };
   }
 
   #observe(index: number, block: Block | undefined): void {
-    if (!block?.ready) return;
-    this.#seenKeys.set(index, block.keys);
-    this.#seenCapacity = block.capacity;
+    this.#seenKeys.set(index, block?.ready ? block.keys : undefined);
+    if (block?.ready) this.#seenCapacity = block.capacity;
   }
 
   #addGathered(index: number, key: string): Promise<boolean> {

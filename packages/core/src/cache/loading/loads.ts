@@ -156,9 +156,9 @@ export class Loads {
 
   #entryFor({ value, ttlMs }: Loaded, policy: Policy, placeholder: Entry, capMs: number): Entry {
     const payload = value === undefined ? undefined : encodeValue(value, policy.codec, policy.compressAbove);
-    // The loader's TTL covers "does not exist" too, and 0 means that nothing is kept.
+    // A TTL of 0 from the loader means that nothing is kept, not even as stale.
     const windows = ttlMs === 0 ? { staleForMs: 0, staleIfErrorMs: 0 } : undefined;
-    const chosen = ttlMs === undefined ? policy : { ...policy, ...windows, ttlMs, absentTtlMs: ttlMs };
+    const chosen = ttlMs === undefined ? policy : { ...policy, ...windows, ttlMs };
     return buildEntry(this.#context, chosen, { payload, tokens: placeholder.tokens, origin: placeholder, capMs });
   }
 

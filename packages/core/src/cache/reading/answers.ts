@@ -20,6 +20,7 @@ export class Answers {
   readonly #marks: Marks;
   readonly #loads: Loads;
   readonly #tier: LocalTier | undefined;
+  readonly #justReported = new Set<unknown>();
 
   constructor(context: Context, marks: Marks, loads: Loads, tier: LocalTier | undefined) {
     this.#context = context;
@@ -32,11 +33,11 @@ export class Answers {
   fromTier(request: ReadRequest): unknown {
     const { key, policy } = request;
     if (!this.#tier?.active || !policy.local) return NONE;
-    const { clock, random, tally } = this.#context;
+    const { clock, tally } = this.#context;
     const now = clock.now();
     const copy = this.#tier.get(key, now);
     // A refresh needs the entry's version, which only its node has.
-    const isDue = copy && request.source && isDueForRefresh(copy, policy.refreshAhead, now, random);
+    const isDue = copy && this.#isDue(request, copy, now);
     const value = copy && !isDue && dependsOn(copy, policy.requiredMarks) ? this.#decode(request, copy) : NONE;
     if (value === NONE) {
       tally.localMisses++;
@@ -61,7 +62,7 @@ export class Answers {
   fromSighting(request: ReadRequest, sighting: Sighting | undefined): unknown {
     const entry = sighting?.entry;
     if (!entry || entry === request.unreadable) return NONE;
-    const { clock, random, tally } = this.#context;
+    const { clock, tally } = this.#context;
     const now = clock.now();
     const fresh = isFresh(entry, now);
     if (!fresh && !(request.source && isServedStale(entry, now))) return NONE;
@@ -69,8 +70,7 @@ export class Answers {
     if (value === NONE) return NONE;
     if (fresh) this.#admit(request, entry);
     else tally.staleServed++;
-    if (request.source && isDueForRefresh(entry, request.policy.refreshAhead, now, random))
-      this.#refresh(request, sighting);
+    if (this.#isDue(request, entry, now)) this.#refresh(request, sighting);
     return value;
   }
 
@@ -100,8 +100,18 @@ export class Answers {
   /** Reports a load's failure that a stale value has hidden from every caller. */
   reportHidden({ name }: ReadRequest, cause: unknown): void {
     if (this.#context.shutdown.interrupted) return;
+    // The callers who shared the load come here together, with the same error.
+    if (this.#justReported.has(cause)) return;
+    this.#justReported.add(cause);
+    setImmediate(() => this.#justReported.delete(cause));
     const message = `Loading ${inspect(name, { maxStringLength: 200 })} failed, and its old value is served: ${messageOf(cause)}`;
     this.#context.events.report(new RingwayError('LOAD_FAILED', message, { cause }));
+  }
+
+  #isDue(request: ReadRequest, entry: Entry, now: number): boolean {
+    const { refreshAhead } = request.policy;
+    if (refreshAhead === 'auto') request.chance ??= this.#context.random();
+    return request.source !== undefined && isDueForRefresh(entry, refreshAhead, now, request.chance ?? 0);
   }
 
   #refresh(request: ReadRequest, sighting: Sighting): void {

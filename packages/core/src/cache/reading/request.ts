@@ -20,6 +20,8 @@ export class ReadRequest {
   ticket: Ticket | undefined = undefined;
   /** The entry that last failed to decode. */
   unreadable: Entry | undefined = undefined;
+  /** The one draw for `refreshAhead: 'auto'`, which both tiers go by. */
+  chance: number | undefined = undefined;
   /** Set once the caller has been given a stale value instead. */
   answered = false;
 

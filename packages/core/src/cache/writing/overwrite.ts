@@ -3,7 +3,7 @@ import type { Node } from '../../node/node.ts';
 import type { Plan } from '../../route/route.ts';
 import { beforeRetry } from '../backoff.ts';
 import type { Context } from '../context.ts';
-import type { Entry } from '../entry/entry.ts';
+import { type Entry, Kind } from '../entry/entry.ts';
 import { Hold, type Outcome } from '../hold.ts';
 import { BRIEF_LEASE_MS, createPlaceholder } from '../lease.ts';
 
@@ -47,11 +47,19 @@ async function tryOnce(
   const entry = makeEntry(placeholder, (targets[0] as Node).maxTtlMs);
   return fleet.sweep(waves, async (node) => {
     if (!targets.includes(node)) return node.invalidate(key);
-    const outcome = (await holds[targets.indexOf(node)]?.replace(entry)) ?? 'failed';
+    const hold = holds[targets.indexOf(node)];
+    const outcome = (await hold?.replace(entry)) ?? 'failed';
     // An empty replica holds no old value. Others than `delete` empty replicas, so only the first one tells.
     if (outcome === 'gone' && node !== targets[0]) return true;
-    outcomes.add(outcome);
+    outcomes.add(outcome === 'gone' && hold && wasFleeting(hold, clock.now()) ? 'replaced' : outcome);
     if (outcome === 'failed') await node.invalidate(key);
     return outcome === 'done';
   });
+}
+
+/** Whether what the hold found may have gone by itself: a lease that was given up, or an entry that expired. */
+function wasFleeting({ ours, entry }: Hold, now: number): boolean {
+  return (
+    entry !== undefined && (entry.kind === Kind.placeholder ? !ours || now >= entry.leaseUntil : now >= entry.expiresAt)
+  );
 }

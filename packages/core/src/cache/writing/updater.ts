@@ -1,5 +1,5 @@
 import { RingwayError } from '@ringway/contract';
-import type { Policy } from '../../options/policy.ts';
+import { checkTagCount, type Policy } from '../../options/policy.ts';
 import { closedError, tooLarge } from '../../refusals.ts';
 import type { Plan } from '../../route/route.ts';
 import type { Change, UpdateResult } from '../api.ts';
@@ -100,6 +100,7 @@ export class Updater {
     try {
       const base = await this.#baseIn(found, policy);
       const own = tokens.filter(({ mark }) => !base.tokens.some((token) => token.mark === mark));
+      checkTagCount(base.tokens.length + own.length);
       return await this.#swap(plan, order, hold, placeholder, { value: base.value, tokens: [...base.tokens, ...own] });
     } catch (error) {
       if (hold.ours && hold.entry === placeholder) await hold.remove();
