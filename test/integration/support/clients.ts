@@ -1,0 +1,64 @@
+import { randomUUID } from 'node:crypto';
+import { createCache, createRouter } from 'ringway';
+import { expect, onTestFinished } from 'vitest';
+
+/** Deadlines that only a test which sets its own can meet. */
+export const PATIENT = { timeout: '10s', leaseTtl: '20s', closeTimeout: 0 };
+
+/** For tests of faults, which wait out a timeout or two. A healthy node on a busy machine still answers in time. */
+export const WATCHFUL = { timeout: 1000, probeInterval: 100 };
+
+export async function openCache(url, options = {}) {
+  return closedAfterTest(await createCache(url, { ...PATIENT, ...options }));
+}
+
+export async function openRouter(url, options = {}) {
+  return closedAfterTest(await createRouter(url, { timeout: PATIENT.timeout, ...options }));
+}
+
+function closedAfterTest(client) {
+  // With no listener, each expected fault would print a process warning.
+  client.on('error', () => {});
+  onTestFinished(() => client.close());
+  return client;
+}
+
+/** The events from now on, in an array that grows. */
+export function record(client, name) {
+  const events = [];
+  client.on(name, (event) => events.push(event));
+  return events;
+}
+
+export const newKey = () => randomUUID();
+
+export function newKeys(count) {
+  const prefix = newKey();
+  return Array.from({ length: count }, (_, index) => `${prefix}:${index}`);
+}
+
+/** New keys that the node at `address` owns. */
+export async function keysOn(url, { address }, count) {
+  await using router = await createRouter(url);
+  const keys = [];
+  for (let tries = 0; keys.length < count && tries < 1000 * count; tries++) {
+    const key = newKey();
+    if (router.locate(key)[0] === address) keys.push(key);
+  }
+  expect(keys).toHaveLength(count);
+  return keys;
+}
+
+export async function statsOfNode(client, { address }) {
+  return (await client.stats()).nodes.find(({ name }) => name === address);
+}
+
+export function untilNodeIs(state, client, node) {
+  return expect.poll(() => statsOfNode(client, node)).toMatchObject({ state });
+}
+
+/** Stores a value whose TTL is over, and which `windows` keeps on its node. */
+export async function setExpired(cache, key, value, windows) {
+  expect(await cache.set(key, value, { ...windows, ttl: 1 })).toEqual({ confirmed: true });
+  await expect.poll(() => cache.get(key)).toBeUndefined();
+}

@@ -1,0 +1,22 @@
+// An application process: it opens caches and calls them as its parent says.
+import { createCache } from 'ringway';
+import { openChannel } from './channel.ts';
+
+const caches = [];
+
+openChannel(process, {
+  async open(url, options) {
+    const cache = await createCache(url, options);
+    cache.on('error', () => {});
+    return caches.push(cache) - 1;
+  },
+  call(index, method, ...args) {
+    const cache = caches[index];
+    if (method === 'addToFilter') return cache.filter.add(...args);
+    if (method !== 'stampede') return cache[method](...args);
+    const [callers, name, ...rest] = args;
+    return Promise.all(Array.from({ length: callers }, () => cache[name](...rest)));
+  },
+});
+
+process.on('disconnect', () => process.exit());
