@@ -70,6 +70,9 @@ importers:
       dns-packet:
         specifier: 5.6.1
         version: 5.6.1
+      esbuild:
+        specifier: 0.28.2
+        version: 0.28.2
       express:
         specifier: 5.3.0
         version: 5.3.0
