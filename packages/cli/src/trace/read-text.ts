@@ -4,6 +4,8 @@ import { createGunzip } from 'node:zlib';
 
 type Chunks = AsyncIterable<Buffer>;
 
+export const STANDARD_INPUT = '-';
+
 const GZIP = '1f8b';
 const ENCODING_BY_MARK: Readonly<Record<string, string>> = { fffe: 'utf-16le', feff: 'utf-16be' };
 
@@ -12,7 +14,7 @@ const ENCODING_BY_MARK: Readonly<Record<string, string>> = { fffe: 'utf-16le', f
  * gzipped or UTF-16. `onBytes` gets the count of bytes read from it so far.
  */
 export async function* readText(path: string, onBytes: (bytesRead: number) => void): AsyncGenerator<string> {
-  const file = createReadStream(path);
+  const file = path === STANDARD_INPUT ? process.stdin : createReadStream(path);
   try {
     const stored = await peek(file);
     const plain = stored.mark === GZIP ? await peek(gunzip(stored.chunks)) : stored;

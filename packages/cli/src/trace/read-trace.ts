@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { inspect } from 'node:util';
 import { messageOf, RingwayError } from '@ringway/contract';
-import { readText } from './read-text.ts';
+import { readText, STANDARD_INPUT } from './read-text.ts';
 
 /** The longest line of a trace, in characters. */
 export const MAX_LINE_LENGTH = 8_192;
@@ -25,7 +25,7 @@ export interface ReadTraceOptions {
 
 /**
  * Streams the keys of a trace, in batches and in constant memory. A trace is text with one key per line, plain or
- * gzipped. Blank lines and the spaces around a key are dropped.
+ * gzipped; `-` is standard input. Blank lines and the spaces around a key are dropped.
  *
  * A file that cannot be read, is not such text or has no keys fails with `INVALID_VALUE`.
  */
@@ -33,8 +33,8 @@ export async function* readTrace(path: string, options: ReadTraceOptions = {}): 
   let requests = 0;
   let bytesRead = 0;
   try {
-    const stats = await stat(path);
-    const totalBytes = stats.isFile() ? stats.size : undefined;
+    const stats = path === STANDARD_INPUT ? undefined : await stat(path);
+    const totalBytes = stats?.isFile() ? stats.size : undefined;
     const text = readText(path, (bytes) => {
       bytesRead = bytes;
     });

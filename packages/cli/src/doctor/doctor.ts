@@ -1,0 +1,97 @@
+import { type Context, EXIT, type ExitCode } from '../command.ts';
+import { readUrl, urlOrDefault, withFleet } from '../fleet/read-url.ts';
+import { type ConnectionFlags, labelOf, listServers, visitAll } from '../fleet/servers.ts';
+import { formatFleetUrl, storeSettingsOf } from '../library.ts';
+import { bytes, count, counted, UNKNOWN } from '../terminal/figures.ts';
+import type { Column, Terminal, Text } from '../terminal/terminal.ts';
+import { type Examination, examine } from './examine.ts';
+import type { Problem } from './problem.ts';
+
+export interface DoctorFlags extends ConnectionFlags {
+  readonly readOnly?: boolean;
+}
+
+const STATUS: Record<Examination['status'], Text> = {
+  ok: { text: 'ok', style: 'green' },
+  warning: { text: 'warning', style: 'yellow' },
+  failure: { text: 'FAILED', style: 'red' },
+};
+
+const COLUMNS: readonly Column<Examination>[] = [
+  { title: 'Node', cell: labelOf },
+  { title: 'Status', cell: ({ status }) => STATUS[status] },
+  { title: 'Login', cell: ({ login }) => login ?? UNKNOWN },
+  { title: 'Version', cell: ({ version }) => version?.slice(0, 40) ?? UNKNOWN },
+  { title: 'Latency', align: 'right', cell: ({ latencyMs }) => (latencyMs ? `${latencyMs.toFixed(2)} ms` : UNKNOWN) },
+  { title: 'CAS', cell: ({ cas }) => yesOrNo(cas) },
+  { title: 'Item limit', align: 'right', cell: ({ itemLimitBytes }) => bytes(itemLimitBytes) },
+];
+
+const REDIS_COLUMNS: readonly Column<Examination>[] = [
+  { title: 'Node', cell: labelOf },
+  { title: 'Eviction', cell: ({ settings }) => String(settings.evictionPolicy ?? UNKNOWN) },
+  { title: 'Snapshots', cell: ({ settings }) => yesOrNo(settings.snapshots) },
+  { title: 'Append-only', cell: ({ settings }) => yesOrNo(settings.appendOnly) },
+  { title: 'Cluster', cell: ({ settings }) => yesOrNo(settings.cluster) },
+];
+
+export async function doctor(url: string | undefined, flags: DoctorFlags, context: Context): Promise<ExitCode> {
+  const { terminal } = context;
+  const configuration = readUrl(urlOrDefault(url, context));
+  const { settings } = configuration;
+  const servers = await listServers(configuration, flags);
+  const demands = {
+    timeoutMs: storeSettingsOf(settings).timeoutMs,
+    maxValueBytes: await withFleet(configuration, ({ maxValueBytes }) => maxValueBytes),
+    readOnly: flags.readOnly === true,
+  };
+  const nodes = await visitAll(servers, (server) => examine(server, demands));
+  const ok = nodes.every(({ status }) => status !== 'failure');
+  const addresses = servers.filter(({ role }) => role === 'fleet').map(({ address }) => address);
+  const discovered = settings.discover && formatFleetUrl(addresses);
+  terminal.report({ ok, discovered, nodes }, () => {
+    if (discovered) terminal.line(`Discovered ${discovered}`);
+    show(nodes, terminal);
+  });
+  return ok ? EXIT.ok : EXIT.failed;
+}
+
+function show(nodes: readonly Examination[], terminal: Terminal): void {
+  terminal.table(nodes, COLUMNS);
+  const redisNodes = nodes.filter(({ backend, latencyMs }) => backend === 'redis' && latencyMs !== undefined);
+  if (redisNodes.length > 0) {
+    terminal.line();
+    terminal.table(redisNodes, REDIS_COLUMNS);
+  }
+  for (const { problem, labels } of groupProblems(nodes)) {
+    const where = labels.length > 1 && labels.length === nodes.length ? 'every node' : labels.join(', ');
+    terminal.line();
+    terminal.line(STATUS[problem.level], ` on ${where}`);
+    terminal.paragraph(`${problem.message}.`, '  ');
+    terminal.paragraph(`Remedy: ${problem.remedy}.`, '  ');
+  }
+  const failed = nodes.filter(({ status }) => status === 'failure').length;
+  const all = counted(nodes.length, 'node');
+  terminal.line();
+  terminal.line(
+    failed > 0 ? `${count(failed)} of ${all} cannot serve.` : `${count(nodes.length)} of ${all} can serve.`,
+  );
+}
+
+/** Each problem once, with the nodes that have it. Failures come last, where they stay on the screen. */
+function groupProblems(nodes: readonly Examination[]): { problem: Problem; labels: string[] }[] {
+  const groups = new Map<string, { problem: Problem; labels: string[] }>();
+  for (const node of nodes) {
+    for (const problem of node.problems) {
+      const group = groups.get(problem.message) ?? { problem, labels: [] };
+      group.labels.push(labelOf(node));
+      groups.set(problem.message, group);
+    }
+  }
+  return [...groups.values()].sort((a, b) => b.problem.level.localeCompare(a.problem.level));
+}
+
+function yesOrNo(value: unknown): string {
+  if (value === undefined) return UNKNOWN;
+  return value ? 'yes' : 'no';
+}

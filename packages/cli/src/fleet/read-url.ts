@@ -1,0 +1,48 @@
+import { RingwayError } from '@ringway/contract';
+import type { Read } from '@ringway/core';
+import type { Context } from '../command.ts';
+import { CACHE_READERS, type Configuration, type OpenFleet, openFleet, readConfiguration } from '../library.ts';
+import { UsageError } from '../usage-error.ts';
+
+export type CacheConfiguration = Configuration<Read<typeof CACHE_READERS>>;
+
+export function environmentUrl({ env }: Pick<Context, 'env'>): string | undefined {
+  return env.CACHE_URL?.trim() ? env.CACHE_URL : undefined;
+}
+
+export function urlOrDefault(url: string | undefined, context: Context): string {
+  const chosen = url ?? environmentUrl(context);
+  if (chosen === undefined) throw new UsageError('Give a URL, such as memcached://a:11211,b:11211, or set CACHE_URL');
+  return chosen;
+}
+
+export function readUrl(url: string): CacheConfiguration {
+  return readConfiguration(CACHE_READERS, url, undefined, 'a cache');
+}
+
+/** Lends `use` the fleet that a cache would build from the nodes in the URL, and refuses what a cache would. No I/O. */
+export async function withFleet<T>(configuration: CacheConfiguration, use: (open: OpenFleet) => T): Promise<T> {
+  const settings = { ...configuration.settings, discover: undefined };
+  const open = await openFleet({ ...configuration, settings }, 'cache');
+  try {
+    return use(open);
+  } finally {
+    open.steering.stop();
+    await open.fleet.close();
+  }
+}
+
+export function refuseDiscovery({ settings }: CacheConfiguration): void {
+  if (settings.discover === undefined) return;
+  throw new RingwayError(
+    'INVALID_URL',
+    `With discover=${settings.discover} the URL does not list the nodes, and this command looks nothing up. ` +
+      'Run ringway doctor, which prints the nodes that it finds, and list those in place of discover',
+  );
+}
+
+/** Without quotes, a shell hands over `a:11211, b:11211` as two arguments. */
+export function refuseSplitList(argument: string): void {
+  if (!/^\S*[,;]$/.test(argument)) return;
+  throw new UsageError('The URL ends in a separator, as if the shell had split it at a space. Put it all in quotes');
+}

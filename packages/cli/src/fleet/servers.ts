@@ -1,0 +1,92 @@
+import { readFile } from 'node:fs/promises';
+import { type ConnectionOptions, createSecureContext } from 'node:tls';
+import { inspect } from 'node:util';
+import { messageOf, type NodeAddress, type StoreSettings } from '@ringway/contract';
+import { finiteDuration } from '@ringway/core';
+import { nodeName } from '@ringway/ring';
+import { createDiscovery, mapInChunks, nodeId, parseFleetUrl, storeSettingsOf } from '../library.ts';
+import { UsageError } from '../usage-error.ts';
+import { type CacheConfiguration, withFleet } from './read-url.ts';
+
+/** A cache's deadline suits hosts next to the nodes. A person may be further off, and would rather wait. */
+const LEAST_TIMEOUT_MS = 2000;
+/** Well inside the usual limits on open files. */
+const MAX_SOCKETS = 128;
+
+export interface ConnectionFlags {
+  readonly timeout?: string;
+  readonly ca?: string;
+  readonly cert?: string;
+  readonly key?: string;
+}
+
+/** The part of the URL that names a server. */
+export type Role = 'fleet' | 'previous' | 'gutter' | 'bus';
+
+export interface Server {
+  readonly name: string;
+  readonly role: Role;
+  readonly address: NodeAddress;
+  readonly settings: StoreSettings;
+}
+
+/** Every server that a cache on this URL would use, after a look-up if the URL asks for discovery. */
+export async function listServers(configuration: CacheConfiguration, flags: ConnectionFlags): Promise<Server[]> {
+  await withFleet(configuration, () => {});
+  const { nodes, settings } = configuration;
+  const { discover, previous, gutter, bus } = settings;
+  const timeout = flags.timeout === undefined ? undefined : finiteDuration(flags.timeout, '--timeout');
+  const timeoutMs = timeout ?? Math.max(settings.timeout ?? 0, LEAST_TIMEOUT_MS);
+  const tls = await readTls(flags);
+  const shared = {
+    ...storeSettingsOf({ timeout: timeoutMs, connectTimeout: timeout ?? settings.connectTimeout }),
+    // Discovery by DNS gives addresses, but the certificates are for the name.
+    tls: discover === 'dns' ? { servername: nodes[0]?.host, ...tls } : tls,
+  };
+  const found =
+    typeof discover === 'string'
+      ? await createDiscovery(discover, nodes, { timeoutMs, tls })(new AbortController().signal)
+      : nodes;
+
+  const servers = new Map<string, Server>();
+  const add = (role: Role, addresses: readonly NodeAddress[]): void => {
+    for (const address of addresses) {
+      const name = nodeName(address);
+      const id = nodeId(address);
+      if (!servers.has(id)) servers.set(id, { name, role, address, settings: { ...shared, name } });
+    }
+  };
+  add('fleet', found);
+  for (const [role, url] of Object.entries({ previous, gutter, bus })) {
+    if (url !== undefined) add(role as Role, parseFleetUrl(url, { what: role }).nodes);
+  }
+  return [...servers.values()];
+}
+
+export function visitAll<T>(servers: readonly Server[], visit: (server: Server) => Promise<T>): Promise<T[]> {
+  return mapInChunks(servers, visit, MAX_SOCKETS);
+}
+
+export function labelOf({ node, role }: { readonly node: string; readonly role: Role }): string {
+  return role === 'fleet' ? node : `${node} (${role})`;
+}
+
+async function readTls({ ca, cert, key }: ConnectionFlags): Promise<ConnectionOptions> {
+  if ((cert === undefined) !== (key === undefined)) throw new UsageError('--cert and --key go together');
+  const tls = { ca: await readPem('--ca', ca), cert: await readPem('--cert', cert), key: await readPem('--key', key) };
+  try {
+    if (cert !== undefined) createSecureContext(tls);
+  } catch (error) {
+    throw new UsageError(`--cert and --key must be a certificate and its unencrypted key (${messageOf(error)})`);
+  }
+  return tls;
+}
+
+async function readPem(flag: string, path: string | undefined): Promise<string | undefined> {
+  if (path === undefined) return undefined;
+  const pem = await readFile(path, 'utf8').catch((error: unknown) => {
+    throw new UsageError(`Cannot read the file for ${flag}: ${messageOf(error)}`);
+  });
+  if (!pem.includes('-----BEGIN ')) throw new UsageError(`${flag} needs a PEM file, and ${inspect(path)} is not one`);
+  return pem;
+}

@@ -1,0 +1,55 @@
+import type { Context } from '../command.ts';
+import { environmentUrl, refuseSplitList } from '../fleet/read-url.ts';
+import { knownSchemes } from '../library.ts';
+import { UsageError } from '../usage-error.ts';
+
+/** Web addresses are common keys, and never a fleet. */
+const OTHER_SCHEME = /^[\s"']*(?!https?:)[a-z][a-z\d+.-]*:\/\//i;
+const USUAL_PORT = /:(?:11211|6379)(?![\w-])/;
+/** What marks text without a scheme as nodes. `user:42` has none of these marks, though it would parse as a node. */
+const NODE_MARKS = [
+  USUAL_PORT,
+  /^(?:localhost|[\d.]{7,15}|\[[\da-f:.]+\]):\d+/i,
+  /^[\w.=-]+:\d+(?::\d+)?[\s,;]+[\w.=-]+:\d+/,
+  /^unix:|\.sock$/,
+  /:.*@[\w.-]+[:,]/,
+];
+
+const USE_KEYS = 'To look up such a key, set CACHE_URL and add --keys';
+
+/** Tells `URL KEY...` from `KEY...`, and refuses arguments that could be either. Its messages quote none of them. */
+export function splitArguments(
+  args: readonly string[],
+  allAreKeys: boolean,
+  context: Context,
+): { url: string; keys: readonly string[] } {
+  const fallback = environmentUrl(context);
+  if (allAreKeys) {
+    if (fallback === undefined) throw new UsageError('--keys takes the URL from CACHE_URL, which is not set');
+    return { url: fallback, keys: args };
+  }
+  const [first = '', ...rest] = args;
+  if (rest.some((key) => hasFleetScheme(key) || USUAL_PORT.test(key))) {
+    throw new UsageError(
+      `A key looks like a URL or a node. The URL comes first, all in one pair of quotes. ${USE_KEYS}`,
+    );
+  }
+  const looksLikeNodes = NODE_MARKS.some((mark) => mark.test(first));
+  if (OTHER_SCHEME.test(first) || (looksLikeNodes && fallback === undefined)) {
+    if (rest.length === 0) throw new UsageError(`Give one or more keys after the URL. ${USE_KEYS}`);
+    if (rest.length > 1) refuseSplitList(first);
+    return { url: first, keys: rest };
+  }
+  if (fallback === undefined) {
+    throw new UsageError('Give a URL with its scheme before the keys, such as memcached://a,b, or set CACHE_URL');
+  }
+  if (looksLikeNodes) {
+    throw new UsageError('The first argument could be nodes or a key. Start nodes with memcached://, or add --keys');
+  }
+  return { url: fallback, keys: args };
+}
+
+function hasFleetScheme(text: string): boolean {
+  const [, scheme = ''] = /^\s*([a-z]+):\/\//i.exec(text) ?? [];
+  return knownSchemes().has(scheme.toLowerCase());
+}

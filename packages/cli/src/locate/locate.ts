@@ -1,0 +1,53 @@
+import type { Fleet } from '@ringway/core';
+import { type Context, EXIT, type ExitCode } from '../command.ts';
+import { readUrl, refuseDiscovery, withFleet } from '../fleet/read-url.ts';
+import { checkKey, Keyspace } from '../library.ts';
+import type { Column } from '../terminal/terminal.ts';
+import { splitArguments } from './arguments.ts';
+
+export interface LocateFlags {
+  readonly namespace?: readonly string[];
+  readonly keys?: boolean;
+}
+
+interface Location {
+  readonly key: string;
+  /** What the ring hashes. */
+  readonly storedKey: string;
+  readonly owner: string;
+  readonly replicas: readonly string[];
+  /** The other nodes that a write invalidates: in the gutter, or on the other side of a change. */
+  readonly alsoInvalidated: readonly string[];
+}
+
+export async function locate(args: readonly string[], flags: LocateFlags, context: Context): Promise<ExitCode> {
+  const { url, keys } = splitArguments(args, flags.keys === true, context);
+  const configuration = readUrl(url);
+  refuseDiscovery(configuration);
+  for (const key of keys) checkKey(key);
+  const keyspace = flags.namespace?.reduce((parent, name) => parent.child(name), new Keyspace());
+  const locations = await withFleet(configuration, ({ fleet }) =>
+    keys.map((key) => locationOf(fleet, key, keyspace?.storedKey(key) ?? key)),
+  );
+  context.terminal.report({ keys: locations }, () => context.terminal.table(locations, columnsFor(locations)));
+  return EXIT.ok;
+}
+
+function locationOf(fleet: Fleet, key: string, storedKey: string): Location {
+  const holders = fleet.replicasOf(storedKey);
+  const [owner = '', ...replicas] = holders.map(({ name }) => name);
+  const invalidated = fleet.route.plan(storedKey).waves.flat();
+  const alsoInvalidated = invalidated.filter((node) => !holders.includes(node)).map(({ name }) => name);
+  return { key, storedKey, owner, replicas, alsoInvalidated };
+}
+
+function columnsFor(locations: readonly Location[]): Column<Location>[] {
+  const columns: Column<Location>[] = [
+    { title: 'Key', cell: ({ key }) => key },
+    { title: 'Owner', cell: ({ owner }) => owner },
+    { title: 'Replicas', cell: ({ replicas }) => replicas.join(', ') },
+    { title: 'Also invalidated on', cell: ({ alsoInvalidated }) => alsoInvalidated.join(', ') },
+    { title: 'Stored as', cell: ({ key, storedKey }) => (key === storedKey ? '' : storedKey) },
+  ];
+  return columns.filter(({ cell }) => locations.some((location) => cell(location) !== ''));
+}

@@ -1,0 +1,87 @@
+import { writeFile } from 'node:fs/promises';
+import { messageOf } from '@ringway/contract';
+import { type Context, EXIT, type ExitCode } from '../command.ts';
+import { environmentUrl, refuseSplitList } from '../fleet/read-url.ts';
+import { CACHE_READERS } from '../library.ts';
+import { drawChange } from '../picture/picture.ts';
+import { percent, UNKNOWN } from '../terminal/figures.ts';
+import type { Column, Terminal, Text } from '../terminal/terminal.ts';
+import { UsageError } from '../usage-error.ts';
+import { compare, headline, type NodeChange } from './change.ts';
+import { rolloutNotes, rolloutSteps, type Step } from './rollout.ts';
+import { readSide } from './side.ts';
+
+export interface PlanFlags {
+  readonly svg?: string;
+  readonly since?: string;
+}
+
+const STATUS: Record<NodeChange['status'], Text> = {
+  added: { text: 'added', style: 'green' },
+  removed: { text: 'removed', style: 'red' },
+  kept: '',
+};
+
+const COLUMNS: readonly Column<NodeChange>[] = [
+  { title: 'Node', cell: ({ node }) => node },
+  { title: 'Before', align: 'right', cell: ({ status, before }) => (status === 'added' ? UNKNOWN : percent(before)) },
+  { title: 'After', align: 'right', cell: ({ status, after }) => (status === 'removed' ? UNKNOWN : percent(after)) },
+  { title: 'Gains', align: 'right', cell: ({ gains }) => percent(gains || undefined) },
+  { title: 'Loses', align: 'right', cell: ({ loses }) => percent(loses || undefined) },
+  { title: '', cell: ({ status }) => STATUS[status] },
+];
+
+export async function plan(urls: readonly string[], flags: PlanFlags, context: Context): Promise<ExitCode> {
+  const { terminal } = context;
+  const [fromUrl, toUrl] = chooseUrls(urls, context);
+  const from = await readSide(fromUrl, urls.length === 1 ? 'CACHE_URL' : 'FROM_URL');
+  const to = await readSide(toUrl, 'TO_URL');
+  const since = new Date(flags.since === undefined ? Date.now() : CACHE_READERS.since(flags.since, '--since'));
+  if (Number.isNaN(since.getTime())) throw new UsageError('--since lies too far ahead to be a time');
+  const change = compare(from.layout, to.layout);
+  const steps = rolloutSteps(from, to, since.toISOString().replace(/\.\d+Z$/, 'Z'));
+  const notes = steps.length === 0 ? [] : rolloutNotes(from, to, change);
+  if (flags.svg !== undefined) {
+    await writeFile(flags.svg, await drawChange(change)).catch((error: unknown) => {
+      throw new Error(`Cannot write the picture: ${messageOf(error)}`);
+    });
+  }
+  const nodes = [...change.nodes.values()];
+  terminal.report({ moved: change.moved, exact: change.exact, nodes, steps, notes }, () => {
+    terminal.table(nodes, COLUMNS);
+    terminal.line();
+    terminal.line({ text: `${headline(change)}.`, style: 'bold' });
+    for (const note of notes) terminal.paragraph(note);
+    terminal.line();
+    showSteps(steps, terminal);
+  });
+  return EXIT.ok;
+}
+
+function chooseUrls(urls: readonly string[], context: Context): [from: string, to: string] {
+  const [first = '', second] = urls;
+  if (urls.length > 2) throw new UsageError('plan takes two URLs. Put each in quotes if it holds spaces');
+  if (second !== undefined) {
+    if (!second.includes('://')) refuseSplitList(first);
+    return [first, second];
+  }
+  const current = environmentUrl(context);
+  if (current === undefined) throw new UsageError('Give the old URL and the new one, or set CACHE_URL to the old');
+  return [current, first];
+}
+
+function showSteps(steps: readonly Step[], terminal: Terminal): void {
+  if (steps.length === 0) {
+    terminal.paragraph('Both URLs place every key alike, so there is nothing to roll out.');
+    return;
+  }
+  terminal.paragraph('Deploy these URLs in turn. Finish each step on every process before you start the next.');
+  steps.forEach(({ name, description, url }, index) => {
+    terminal.line();
+    terminal.line({ text: `${index + 1}. ${name}`, style: 'bold' });
+    terminal.paragraph(description, '   ');
+    terminal.line('   ', url);
+  });
+  terminal.line();
+  terminal.paragraph('Or, with no deployment, call cache.setNodes(url) in every process: it runs the same phases.');
+}

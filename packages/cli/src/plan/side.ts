@@ -1,0 +1,52 @@
+import { type NodeAddress, RingwayError } from '@ringway/contract';
+import { findOption, type Layout } from '@ringway/core';
+import { readUrl, refuseDiscovery, withFleet } from '../fleet/read-url.ts';
+import { CACHE_READERS, formatFleetUrl, parseFleetUrl } from '../library.ts';
+
+/** Unescaped. */
+export type Parameters = Readonly<Record<string, string>>;
+
+/** One end of a change. */
+export interface Side {
+  readonly layout: Layout;
+  /** The URL's parameters under their proper names, with no login left in them. */
+  readonly parameters: Parameters;
+  readonly hasLogin: boolean;
+}
+
+/** `what` names the argument in messages. */
+export async function readSide(url: string, what: string): Promise<Side> {
+  try {
+    const configuration = readUrl(url);
+    refuseDiscovery(configuration);
+    const layout = await withFleet(configuration, ({ fleet }) => fleet.layout);
+    if (configuration.settings.previous !== undefined) {
+      throw new RingwayError('INVALID_URL', 'It is part-way through a change. Give it without previous and phase');
+    }
+    const addresses = [...configuration.nodes];
+    const parameters = Object.entries(parseFleetUrl(url).query).map(([typed, value]) => {
+      const name = findOption(CACHE_READERS, typed) ?? typed;
+      if (name !== 'gutter' && name !== 'bus') return [name, value];
+      const { nodes, query } = parseFleetUrl(value, { what: name });
+      addresses.push(...nodes);
+      const { gutter: _gutter, bus: _bus, previous: _previous, ...scalars } = query;
+      return [name, urlOf(nodes, scalars)];
+    });
+    return { layout, parameters: Object.fromEntries(parameters), hasLogin: addresses.some(({ password }) => password) };
+  } catch (error) {
+    throw error instanceof RingwayError ? new RingwayError(error.code, `${what}: ${error.message}`) : error;
+  }
+}
+
+/** A URL without logins. */
+export function urlOf(nodes: readonly NodeAddress[], parameters: Parameters): string {
+  const base = formatFleetUrl(nodes);
+  const query = Object.entries(parameters).map(([name, value]) => `${name}=${escapeValue(value)}`);
+  return query.length === 0 ? base : `${base}${base.includes('?') ? '&' : '?'}${query.join('&')}`;
+}
+
+/** Leaves an ordinary list of nodes readable. A comma before a second scheme would start a URL of its own. */
+function escapeValue(value: string): string {
+  const readable = /,[a-z]+:\/\//.test(value) ? /%3A|%2F/g : /%3A|%2F|%2C/g;
+  return encodeURIComponent(value).replace(readable, decodeURIComponent).replaceAll("'", '%27');
+}

@@ -1,0 +1,78 @@
+import { Command } from 'commander';
+import manifest from '../../../package.json' with { type: 'json' };
+import type { Context, ExitCode } from './command.ts';
+import { doctor } from './doctor/doctor.ts';
+import { locate } from './locate/locate.ts';
+import { plan } from './plan/plan.ts';
+import { simulate } from './simulate/simulate.ts';
+import { stats } from './stats/stats.ts';
+
+const URL_HELP = `
+A URL is the one that the application uses, with its parameters. Quote it:
+  ringway doctor 'memcached://a:11211,b:11211?replicas=2'
+Where it is left out, it comes from CACHE_URL.`;
+
+/** The commands and their flags. `finish` gets the exit code of the one that ran. */
+export function createProgram(context: Context, finish: (code: ExitCode) => void): Command {
+  const program = new Command('ringway')
+    .description('Look into a cache fleet, and plan changes to it.')
+    .version(manifest.version)
+    .option('--json', 'print only JSON, errors included')
+    .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => `${command.name()} ${command.usage()}` })
+    .addHelpText('after', URL_HELP);
+
+  program
+    .command('locate')
+    .usage('[URL] KEY...')
+    .description('show which nodes hold each key; no I/O')
+    .argument('<KEY...>')
+    .option('-n, --namespace <name>', "the keys' namespace; repeat it for a nested one", collect)
+    .option('--keys', 'take every argument as a key, and the URL from CACHE_URL')
+    .action(async (args, flags) => finish(await locate(args, flags, context)));
+
+  program
+    .command('plan')
+    .usage('[FROM_URL] TO_URL')
+    .description('show which keys a change moves, and its rollout; no I/O')
+    .argument('<TO_URL...>')
+    .option('--svg <file>', 'draw the ring and its moving arcs')
+    .option('--since <time>', 'when the change begins, such as 2030-01-31T09:00Z (default: now)')
+    .action(async (urls, flags) => finish(await plan(urls, flags, context)));
+
+  connecting(program.command('doctor'))
+    .description('check that each node can serve, and how it is set up')
+    .option('--read-only', 'do not write the short-lived key that tests writes and CAS')
+    .action(async (url, flags) => finish(await doctor(url, flags, context)));
+
+  connecting(program.command('stats'))
+    .description("show each node's hit ratio, memory, evictions and skew")
+    .option('-w, --watch', 'repeat, and count from one round to the next')
+    .option('--interval <duration>', 'the pause between rounds; implies --watch (default: 2s)')
+    .option('--rounds <number>', 'stop after this many rounds; implies --watch')
+    .action(async (url, flags) => finish(await stats(url, flags, context)));
+
+  program
+    .command('simulate')
+    .usage('TRACE --sizes N...')
+    .description('replay a file of keys through each eviction policy')
+    .argument('[TRACE]', 'one key per line, plain or gzipped; - for standard input')
+    .requiredOption('--sizes <entries...>', 'cache sizes in entries, such as 500,10k,1m')
+    .option('--policies <names>', 'such as lru,s3-fifo (default: all)')
+    .action(async (trace, flags) => finish(await simulate(trace, flags, context)));
+
+  return program;
+}
+
+function connecting(command: Command): Command {
+  return command
+    .usage('[URL]')
+    .argument('[URL]')
+    .option('--timeout <duration>', "how long to wait for an answer (default: the URL's, at least 2s)")
+    .option('--ca <file>', 'trust this certificate authority for TLS')
+    .option('--cert <file>', 'a client certificate for TLS')
+    .option('--key <file>', "the client certificate's private key");
+}
+
+function collect(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}

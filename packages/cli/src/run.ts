@@ -1,0 +1,54 @@
+import { messageOf, RingwayError } from '@ringway/contract';
+import { CommanderError } from 'commander';
+import { EXIT, type ExitCode } from './command.ts';
+import { createProgram } from './program.ts';
+import { type Io, Terminal } from './terminal/terminal.ts';
+import { UsageError } from './usage-error.ts';
+
+/** Runs the command line `args`, and gives its exit code. It reports every failure itself. */
+export async function run(args: readonly string[], io: Io): Promise<ExitCode> {
+  // Known before parsing, so that a line that cannot be parsed is answered in JSON too.
+  const json = args.slice(0, args.includes('--') ? args.indexOf('--') : undefined).includes('--json');
+  const terminal = new Terminal(io, json);
+  let exitCode: ExitCode = EXIT.ok;
+  const program = createProgram({ terminal, env: io.env }, (code) => {
+    exitCode = code;
+  });
+  for (const command of [program, ...program.commands]) {
+    command.exitOverride().configureOutput({
+      writeOut: (help) => io.stdout.write(help),
+      writeErr: (help) => json || io.stderr.write(help),
+      outputError: () => {},
+    });
+  }
+  try {
+    await program.parseAsync(args, { from: 'user' });
+    return exitCode;
+  } catch (thrown) {
+    if (thrown instanceof CommanderError && thrown.exitCode === 0) return EXIT.ok;
+    const error = thrown instanceof CommanderError ? asUsageError(thrown) : thrown;
+    const code = error instanceof RingwayError || error instanceof UsageError ? error.code : 'FAILED';
+    terminal.fail(code, withoutLogins(messageOf(error), args));
+    return code === 'USAGE' || code.startsWith('INVALID_') ? EXIT.badInput : EXIT.failed;
+  }
+}
+
+function asUsageError({ code, message }: CommanderError): UsageError {
+  if (code === 'commander.help') return new UsageError('Name one of the commands that ringway --help lists');
+  return new UsageError(message.replace(/^error: /, '').replace('\n(Did you', ' (Did you'));
+}
+
+/**
+ * A URL in the wrong place gets quoted as an unknown command, a missing file or a bad number, perhaps escaped or cut
+ * short. The URL parser's own messages quote no login.
+ */
+function withoutLogins(message: string, args: readonly string[]): string {
+  let safe = message;
+  for (const arg of args) {
+    const login = arg.slice(0, Math.max(0, arg.lastIndexOf('@'), arg.lastIndexOf('%40')));
+    const [start = ''] = /^[^\\'"\p{Cc}]{0,60}/u.exec(login.replace(/^--[\w-]+=/, '')) ?? [];
+    const quoted = new RegExp(`['"\`=]${start.replace(/[^\w\s]/g, '\\$&')}.*`, 's');
+    if (start !== '') safe = safe.replace(quoted, '(an argument that may hold a password)');
+  }
+  return safe;
+}

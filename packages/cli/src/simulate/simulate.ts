@@ -1,0 +1,64 @@
+import { DEFAULT_POLICY } from '@ringway/local';
+import { type Context, EXIT, type ExitCode } from '../command.ts';
+import { count, counted, percent } from '../terminal/figures.ts';
+import type { Column, Terminal } from '../terminal/terminal.ts';
+import { type ReplayResult, readTrace, replay, type TraceProgress } from '../trace/index.ts';
+import { UsageError } from '../usage-error.ts';
+import { readPolicies, readSizes } from './flags.ts';
+
+const PROGRESS_EVERY_MS = 100;
+
+export interface SimulateFlags {
+  readonly sizes: readonly string[];
+  readonly policies?: string;
+}
+
+type Row = ReplayResult['policies'][number];
+
+export async function simulate(
+  trace: string | undefined,
+  flags: SimulateFlags,
+  { terminal }: Context,
+): Promise<ExitCode> {
+  const lists = [...flags.sizes];
+  // --sizes takes every word after it, and so takes a trace that comes last.
+  const path = trace ?? (lists.length > 1 ? lists.pop() : undefined);
+  if (path === undefined) throw new UsageError('Name the trace: a file with one key per line, or - for standard input');
+  const sizes = readSizes(lists);
+  const policies = readPolicies(flags.policies);
+  const result = await replay(readTrace(path, { onProgress: progressOn(terminal) }), { policies, sizes });
+  const { requests } = result;
+  const rows = result.policies.map((row) => ({ ...row, hitRatios: row.hits.map((hits) => hits / requests) }));
+  terminal.report({ requests, sizes, policies: rows }, () => show(result, sizes, terminal));
+  return EXIT.ok;
+}
+
+function progressOn(terminal: Terminal): (progress: TraceProgress) => void {
+  let shownAt = -Infinity;
+  return ({ requests, bytesRead, totalBytes }) => {
+    if (performance.now() - shownAt < PROGRESS_EVERY_MS) return;
+    shownAt = performance.now();
+    const share = totalBytes ? `, ${Math.floor((100 * bytesRead) / totalBytes)}% of the file` : '';
+    terminal.progress(`Read ${counted(requests, 'request')}${share}`);
+  };
+}
+
+function show({ requests, policies }: ReplayResult, sizes: readonly number[], terminal: Terminal): void {
+  const columns = sizes.map((size, index): Column<Row> => {
+    const best = Math.max(...policies.map(({ hits }) => hits[index] as number));
+    const cell: Column<Row>['cell'] = ({ hits }) => {
+      const text = percent((hits[index] as number) / requests);
+      return hits[index] === best ? { text, style: 'green' } : text;
+    };
+    return { title: count(size), align: 'right', cell };
+  });
+  terminal.line(`Hit ratio over ${counted(requests, 'request')}, by cache size in entries`);
+  terminal.line();
+  terminal.table(policies, [
+    { title: 'Policy', cell: ({ policy }) => (policy === DEFAULT_POLICY ? `${policy} (default)` : policy) },
+    ...columns,
+  ]);
+  if (policies.some(({ hits }) => hits.some(Boolean))) return;
+  terminal.line();
+  terminal.paragraph('Nothing hit. Each whole line is a key: if the lines hold times or other fields, cut those off.');
+}

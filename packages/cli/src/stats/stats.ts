@@ -1,0 +1,94 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { RingwayError } from '@ringway/contract';
+import { finiteDuration, wholeNumber } from '@ringway/core';
+import { type Context, EXIT, type ExitCode } from '../command.ts';
+import { readUrl, urlOrDefault } from '../fleet/read-url.ts';
+import { type ConnectionFlags, labelOf, listServers, visitAll } from '../fleet/servers.ts';
+import { bytes, count, percent, UNKNOWN } from '../terminal/figures.ts';
+import type { Column, Terminal, Text } from '../terminal/terminal.ts';
+import { UsageError } from '../usage-error.ts';
+import { type Figures, type NodeFigures, type Round, readsOf, summarize } from './round.ts';
+import { type Sample, takeSample } from './sample.ts';
+
+const LEAST_INTERVAL_MS = 100;
+const MOST_INTERVAL_MS = 24 * 3_600_000;
+/** From here on, a skew is highlighted. */
+const HIGH_SKEW = 1.5;
+
+export interface StatsFlags extends ConnectionFlags {
+  readonly watch?: boolean;
+  readonly interval?: string;
+  readonly rounds?: string;
+}
+
+type Row = Figures & Partial<Pick<NodeFigures, 'readSkew' | 'itemSkew'>> & { readonly label: Text };
+
+const COLUMNS: readonly Column<Row>[] = [
+  { title: 'Node', cell: ({ label }) => label },
+  { title: 'Hits', align: 'right', cell: ({ hitRatio }) => percent(hitRatio) },
+  { title: 'Reads', align: 'right', cell: (row) => count(readsOf(row)) },
+  { title: 'Skew', align: 'right', cell: ({ readSkew }) => skew(readSkew) },
+  { title: 'Items', align: 'right', cell: ({ items }) => count(items) },
+  { title: 'Skew', align: 'right', cell: ({ itemSkew }) => skew(itemSkew) },
+  { title: 'Memory', align: 'right', cell: ({ memoryBytes }) => bytes(memoryBytes) },
+  { title: 'Limit', align: 'right', cell: ({ memoryLimitBytes }) => bytes(memoryLimitBytes) },
+  { title: 'Evictions', align: 'right', cell: ({ evictions }) => count(evictions) },
+];
+
+export async function stats(url: string | undefined, flags: StatsFlags, context: Context): Promise<ExitCode> {
+  const { terminal } = context;
+  const { rounds, intervalMs } = readPace(flags);
+  const everyServer = await listServers(readUrl(urlOrDefault(url, context)), flags);
+  const servers = everyServer.filter(({ role, address }) => role !== 'bus' && address.backend !== 'memory');
+  if (servers.length === 0) {
+    throw new RingwayError('INVALID_URL', 'memory:// lives inside each process; call cache.stats() there instead');
+  }
+  let earlier: { samples: Sample[]; at: number } | undefined;
+  for (let done = 1; ; done++) {
+    const at = Date.now();
+    const samples = await visitAll(servers, takeSample);
+    const round = summarize(samples, earlier?.samples);
+    const ok = samples.every(({ error }) => !error);
+    const time = new Date(at).toISOString();
+    const periodMs = earlier && at - earlier.at;
+    terminal.report({ ok, time, periodMs, ...round }, () => {
+      if (rounds > 1) terminal.turnPage();
+      const period =
+        periodMs === undefined ? 'since each server started' : `in the last ${(periodMs / 1000).toFixed(1)} s`;
+      terminal.line(`${time.slice(11, 19)} UTC. Hits, reads and evictions ${period}.`);
+      show(round, terminal);
+    });
+    if (done >= rounds) return ok ? EXIT.ok : EXIT.failed;
+    earlier = { samples, at };
+    await sleep(intervalMs);
+  }
+}
+
+function readPace({ watch, interval, rounds }: StatsFlags): { rounds: number; intervalMs: number } {
+  // The library would take a bare 5 as milliseconds, and watch(1) as seconds.
+  const intervalMs = /\d\s*$/.test(interval ?? '') ? 0 : finiteDuration(interval ?? '2s', '--interval');
+  if (intervalMs < LEAST_INTERVAL_MS || intervalMs > MOST_INTERVAL_MS) {
+    throw new UsageError('--interval must have a unit and be from 100ms to 1d, such as 5s');
+  }
+  if (rounds !== undefined) return { rounds: wholeNumber(1)(rounds, '--rounds'), intervalMs };
+  return { rounds: watch || interval !== undefined ? Infinity : 1, intervalMs };
+}
+
+function show({ nodes, total }: Round, terminal: Terminal): void {
+  const rows = nodes.map(
+    (node): Row => ({ ...node, label: node.error ? { text: labelOf(node), style: 'red' } : labelOf(node) }),
+  );
+  if (nodes.length > 1) rows.push({ ...total, label: { text: 'Total', style: 'bold' } });
+  terminal.line();
+  terminal.table(rows, COLUMNS);
+  const failed = nodes.filter(({ error }) => error);
+  if (failed.length === 0) return;
+  terminal.line();
+  for (const node of failed) terminal.line({ text: labelOf(node), style: 'red' }, `: ${node.error?.message}`);
+  terminal.line('Run ringway doctor for remedies.');
+}
+
+function skew(value: number | undefined): Text {
+  if (value === undefined) return UNKNOWN;
+  return value >= HIGH_SKEW ? { text: value.toFixed(2), style: 'yellow' } : value.toFixed(2);
+}
