@@ -1,0 +1,154 @@
+import { type History, NEVER, type Read, type Value, type Violation, type Write } from './history.ts';
+import { BUS_DELAY_MS, JITTER, TIMEOUT_MS } from './scenario.ts';
+import type { World } from './world/world.ts';
+
+/** How long after a failed announcement a process tells the others to empty their tiers. */
+const BUS_RETRY_MS = 250;
+/** A caller may join a load until its result is stored, which takes a few requests in a row. */
+const STORING_MS = 8 * TIMEOUT_MS;
+
+/** How much the checks had to judge, so that a run in which nothing happens cannot pass for a good one. */
+export function emptyCoverage() {
+  return {
+    reads: 0,
+    hits: 0,
+    'hits after a confirmed write': 0,
+    'hits after a replayed write': 0,
+    "hits after the reader's unconfirmed write": 0,
+    'confirmed writes': 0,
+    'unconfirmed writes': 0,
+    'old values that an exception allows': 0,
+    'denials by the filter': 0,
+    'loads without faults': 0,
+    'counted updates': 0,
+  };
+}
+
+export type Coverage = ReturnType<typeof emptyCoverage>;
+
+/** Why a write rules out older values for a read. */
+type Bond = 'a confirmed write' | 'a replayed write' | "the reader's unconfirmed write";
+
+/** When the local tiers of other processes can no longer hold what a write outdated at `doneMs`. */
+function tiersCatchUpMs({ scenario, broker }: World, write: Write, doneMs: number): number {
+  let sentMs = doneMs;
+  for (const { fromMs, untilMs } of broker.outagesOf(write.client)) {
+    if (fromMs <= sentMs && untilMs >= write.start.ms) sentMs = Math.max(sentMs, untilMs + BUS_RETRY_MS);
+  }
+  // A process that ends takes with it what it has not yet announced.
+  const isLost = !scenario.bus || (sentMs > doneMs && (write.client.crashed || scenario.change === 'configured'));
+  return Math.min(doneMs + (scenario.localTtlMs ?? 0), isLost ? Infinity : sentMs + BUS_DELAY_MS + 1);
+}
+
+/** The promise and all its exceptions. */
+function bondOf(world: World, write: Write, read: Read): Bond | undefined {
+  if (write.confirmed === undefined || write.end.order > read.start.order) return undefined;
+  const isOwn = write.client === read.client;
+  // During a change, another process may copy the old value from the node that missed the delete.
+  if (!write.confirmed && isOwn && read.end.order < world.history.firstReshard.order) {
+    return "the reader's unconfirmed write";
+  }
+  const done = write.confirmed ? write.end : write.replayed;
+  if (done.order > read.start.order) return undefined;
+  if (!isOwn && read.call !== 'update' && read.start.ms < tiersCatchUpMs(world, write, done.ms)) return undefined;
+  return write.confirmed ? 'a confirmed write' : 'a replayed write';
+}
+
+/** An invalidation also outdates whatever updates have made from an outdated value. */
+function outdates(write: Write, value: Value): boolean {
+  if (value.born.order < write.start.order) return true;
+  return write.call !== 'update' && write.confirmed === true && value.base !== undefined && outdates(write, value.base);
+}
+
+function nameOf({ client, call, start }: Read | Write): string {
+  return `${client.name}'s ${call} from ${start.ms}`;
+}
+
+function* checkValue(world: World, read: Read, writes: Write[], coverage: Coverage): Iterable<Violation> {
+  const value = world.history.values[read.result as number];
+  const seen = `${nameOf(read)} gave v${read.result} for ${read.key.name}`;
+  if (value?.key !== read.key || value.outcome !== 'value') return yield { rule: 'invented value', detail: seen };
+  const bonds = new Set<Bond>();
+  let isOld = false;
+  for (const write of writes) {
+    const bond = bondOf(world, write, read);
+    if (bond) bonds.add(bond);
+    if (write.end.order > read.start.order || !outdates(write, value)) continue;
+    if (bond) return yield { rule: `old value after ${bond}`, detail: `${seen}, which ${nameOf(write)} had outdated` };
+    isOld = true;
+  }
+  const { ttl, staleFor, staleIfError } = world.scenario.policy;
+  const graceMs = read.call.startsWith('getOrLoad') ? Math.max(staleFor, staleIfError, STORING_MS) : 0;
+  if (read.start.ms > value.ready.ms + ttl + graceMs) yield { rule: 'expired value', detail: seen };
+  if (isOld) coverage['old values that an exception allows']++;
+  if (value.asked === read.start) return;
+  coverage.hits++;
+  for (const bond of bonds) coverage[`hits after ${bond}`]++;
+}
+
+/** "Does not exist" needs a load that found no row and is not outdated, or a filter that may still lack the key. */
+function* checkAbsence(world: World, read: Read, writes: Write[], coverage: Coverage): Iterable<Violation> {
+  const binding = writes.filter((write) => bondOf(world, write, read));
+  const explains = (value: Value) =>
+    value.key === read.key &&
+    value.outcome === 'absent' &&
+    value.born.order < read.end.order &&
+    !binding.some((write) => outdates(write, value));
+  if (world.history.values.some(explains)) return;
+  const mustPass = read.key.exists || binding.some((write) => write.confirmed && write.creates.includes(read.key));
+  if (world.scenario.filter && !mustPass) coverage['denials by the filter']++;
+  else yield { rule: 'false absence', detail: `${nameOf(read)} said that ${read.key.name} does not exist` };
+}
+
+/** Without faults, a key is loaded again only after a write, a failed load, or the end of its freshness. */
+function* checkLoads({ history, scenario }: World, coverage: Coverage): Iterable<Violation> {
+  const { ttl, absentTtl, refreshAhead } = scenario.policy;
+  const lasts = (load: Value, next: Value) => {
+    const share = refreshAhead === 'auto' ? 0 : refreshAhead || 1;
+    const freshMs = (1 - JITTER) * (load.outcome === 'absent' ? Math.min(ttl, absentTtl) : share * ttl);
+    return load.outcome !== 'failed' && next.born.ms < load.ready.ms + Math.floor(freshMs);
+  };
+  for (const key of scenario.keys) {
+    const loads = history.values.filter((value) => value.loaded && value.key === key);
+    const writes = history.writes.filter((write) => write.keys.includes(key));
+    for (const [index, next] of loads.entries()) {
+      const load = loads[index - 1];
+      coverage['loads without faults']++;
+      if (!load || !lasts(load, next)) continue;
+      // A call may be handed a tag's token that was made, and deleted, just before it began.
+      const sinceMs = Math.min(load.asked.ms, next.asked.ms) - TIMEOUT_MS;
+      if (writes.some(({ start, end }) => start.order < next.born.order && end.ms >= sinceMs)) continue;
+      yield { rule: 'needless load', detail: `${key.name} was loaded as v${load.id} and again as v${next.id}` };
+    }
+  }
+}
+
+function* checkCounts({ counts, writes }: History, coverage: Coverage): Iterable<Violation> {
+  // A clear() takes the counter with it.
+  if (writes.some(({ call }) => call === 'clear')) return;
+  coverage['counted updates'] += counts.length;
+  if (counts.toSorted((a, b) => a - b).some((count, index) => count !== index + 1)) {
+    yield { rule: 'lost update', detail: `adding 1 each time gave ${counts.join(', ')}` };
+  }
+}
+
+/** Judges a finished run, and adds what it judged to `coverage`. */
+export function* check(world: World, coverage: Coverage): Iterable<Violation> {
+  const { history, scenario } = world;
+  for (const read of history.reads) {
+    const writes = history.writes.filter((write) => write.keys.includes(read.key));
+    coverage.reads++;
+    if (read.result !== undefined) yield* checkValue(world, read, writes, coverage);
+    else if (read.call.startsWith('getOrLoad')) yield* checkAbsence(world, read, writes, coverage);
+  }
+  for (const write of history.writes) {
+    if (write.confirmed !== undefined) coverage[write.confirmed ? 'confirmed writes' : 'unconfirmed writes']++;
+    if (scenario.calm && write.confirmed === false)
+      yield { rule: 'unconfirmed without a fault', detail: nameOf(write) };
+  }
+  if (scenario.calm && history.firstReshard === NEVER) {
+    yield* checkLoads(world, coverage);
+    yield* checkCounts(history, coverage);
+  }
+  yield* history.violations;
+}

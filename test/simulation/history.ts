@@ -1,0 +1,92 @@
+import type { CallName, Key } from './scenario.ts';
+import type { Client } from './world/connection.ts';
+import type { Timeline } from './world/timeline.ts';
+
+/** `order` tells apart what happens within one millisecond. */
+export interface Moment {
+  readonly order: number;
+  readonly ms: number;
+}
+
+export const NEVER: Moment = { order: Infinity, ms: Infinity };
+
+/** What one run of a loader, one `set` or one run of an update's function produced. The cache holds its `id`. */
+export interface Value {
+  readonly id: number;
+  readonly key: Key;
+  /** When the call that produced it began. */
+  readonly asked: Moment;
+  /** A write that begins after this outdates it: when the loader started, or when the `set` or `update` ended. */
+  born: Moment;
+  /** Its lifetime has begun by then. */
+  ready: Moment;
+  outcome: 'value' | 'absent' | 'failed';
+  readonly loaded: boolean;
+  /** What an update made it from. */
+  readonly base?: Value | undefined;
+}
+
+export interface Read {
+  readonly client: Client;
+  readonly call: CallName;
+  readonly key: Key;
+  readonly start: Moment;
+  readonly end: Moment;
+  readonly result: unknown;
+}
+
+export interface Write {
+  readonly client: Client;
+  readonly call: CallName;
+  /** The keys that it invalidates, by name or through a tag or `clear()`. */
+  readonly keys: readonly Key[];
+  /** The keys that it leaves a row for. */
+  readonly creates: readonly Key[];
+  /** For `write`, the commit. */
+  readonly start: Moment;
+  end: Moment;
+  /** `undefined` if the call rejected, or its process crashed first. */
+  confirmed: boolean | undefined;
+  /** When the writer was first seen to owe no node a delete. */
+  replayed: Moment;
+}
+
+export interface Violation {
+  readonly rule: string;
+  readonly detail: string;
+}
+
+/** What the callers saw. The checks use nothing from inside the caches. */
+export class History {
+  /** By id. */
+  readonly values: Value[] = [];
+  readonly reads: Read[] = [];
+  readonly writes: Write[] = [];
+  /** The results of the updates that add 1 to a counter. */
+  readonly counts: number[] = [];
+  /** Those that need no look at the whole history. */
+  readonly violations: Violation[] = [];
+  firstReshard = NEVER;
+  readonly #timeline: Timeline;
+  #order = 0;
+
+  constructor(timeline: Timeline) {
+    this.#timeline = timeline;
+  }
+
+  now(): Moment {
+    return { order: ++this.#order, ms: this.#timeline.nowMs };
+  }
+
+  produce(fields: Pick<Value, 'key' | 'asked' | 'loaded'> & Partial<Value>): Value {
+    const value: Value = { id: this.values.length, born: NEVER, ready: NEVER, outcome: 'value', ...fields };
+    this.values.push(value);
+    return value;
+  }
+
+  beginWrite(fields: Pick<Write, 'client' | 'call' | 'keys' | 'creates'>): Write {
+    const write = { ...fields, start: this.now(), end: NEVER, confirmed: undefined, replayed: NEVER };
+    this.writes.push(write);
+    return write;
+  }
+}

@@ -1,0 +1,64 @@
+import { systemClock } from '@ringway/contract';
+import { loadHash } from '@ringway/ring';
+import { type Coverage, check, emptyCoverage } from './checks.ts';
+import type { Violation } from './history.ts';
+import type { Scenario, Step } from './scenario.ts';
+import type { App } from './world/app.ts';
+import { Caller } from './world/caller.ts';
+import { Operator } from './world/operator.ts';
+import { World } from './world/world.ts';
+
+/** Far longer than all of a scenario's deadlines in a row. */
+const PATIENCE_MS = 120_000;
+
+export interface Outcome {
+  readonly violations: readonly Violation[];
+  /** Empty unless it was asked for. */
+  readonly schedule: readonly string[];
+}
+
+async function play(world: World): Promise<void> {
+  const { scenario, timeline, history } = world;
+  const operator = new Operator(world);
+  const take = async (step: Step) => {
+    await timeline.sleep(step.atMs);
+    if (step.kind === 'reshard') return operator.reshard(step);
+    if (step.kind !== 'call') return world.suffer(step);
+    for (const app of world.slots) app.noteReplays();
+    const app = world.slots[step.slot] as App;
+    return app.cache && new Caller(world, app, app.cache, step).run();
+  };
+  for (let slot = 0; slot < scenario.slots; slot++) await world.deploy(slot, { url: scenario.url });
+  const fail = (rule: string, detail: string) => void history.violations.push({ rule, detail });
+  if (!(await timeline.run(Promise.all(scenario.steps.map(take)), PATIENCE_MS))) {
+    return fail('endless call', `a call was still running at ${timeline.nowMs}`);
+  }
+  if (!(await timeline.run(Promise.all(world.apps.map((app) => app.stop())), PATIENCE_MS))) {
+    return fail('endless close', `close() was still running at ${timeline.nowMs}`);
+  }
+  if (timeline.cacheTimers > 0) fail('timer after close', `${timeline.cacheTimers} left at ${timeline.nowMs}`);
+}
+
+/** Plays a scenario and judges it. Runs must not overlap, since each takes over the bundle's system clock. */
+export async function simulate(
+  scenario: Scenario,
+  { logged = false, coverage = emptyCoverage() }: { logged?: boolean; coverage?: Coverage } = {},
+): Promise<Outcome> {
+  // The only wait in real time is for the hash's first use.
+  await loadHash();
+  const world = new World(scenario, logged);
+  const onUnhandled = (error: unknown) =>
+    world.history.violations.push({ rule: 'unhandled rejection', detail: `${(error as Error).stack}` });
+  const { stackTraceLimit } = Error;
+  // close() waits on the system's clock.
+  Object.assign(systemClock, world.timeline.clock());
+  process.on('unhandledRejection', onUnhandled);
+  if (!logged) Error.stackTraceLimit = 0;
+  try {
+    await play(world);
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+    process.off('unhandledRejection', onUnhandled);
+  }
+  return { violations: [...check(world, coverage)], schedule: world.timeline.lines };
+}

@@ -1,0 +1,195 @@
+import type { Cache, Confirmation } from 'ringway';
+import type { Moment, Value, Write } from '../history.ts';
+import { type Call, type Key, LOAD_TIMEOUT_MS } from '../scenario.ts';
+import type { App } from './app.ts';
+import type { World } from './world.ts';
+
+const LOADER_FAILURE = new Error('The loader failed');
+const COUNTER = 'counter';
+
+/** Makes one call on a process's cache, and records what it saw. */
+export class Caller {
+  readonly #world: World;
+  readonly #app: App;
+  readonly #cache: Cache<number>;
+  readonly #call: Call;
+  readonly #start: Moment;
+  /** What a `set` or an `update` has offered to the cache. */
+  readonly #offered: Value[] = [];
+  #write: Write | undefined;
+
+  constructor(world: World, app: App, cache: Cache<number>, call: Call) {
+    this.#world = world;
+    this.#app = app;
+    this.#cache = cache;
+    this.#call = call;
+    this.#start = world.history.now();
+  }
+
+  async run(): Promise<void> {
+    const { history, timeline } = this.#world;
+    const { name, keys, tags } = this.#call;
+    const app = this.#app;
+    const named = ['invalidateTags', 'clear', 'rebuild', 'count'].includes(name) ? [] : keys.map((key) => key.name);
+    const label = `${name}(${[...named, ...tags]})`;
+    let outcome: string;
+    timeline.log?.(app.name, `calls ${label}`);
+    try {
+      outcome = await this.#make();
+    } catch (error) {
+      outcome = `rejects with ${(error as { code?: string }).code ?? error}`;
+      if (!app.crashed && !this.#mayReject(error)) {
+        history.violations.push({ rule: 'unexpected rejection', detail: `${app.name}'s ${label} ${outcome}` });
+      }
+    }
+    const end = history.now();
+    if (this.#write) this.#write.end = end;
+    for (const value of this.#offered) value.born = value.ready = end;
+    if (!app.crashed) timeline.log?.(app.name, `${label} from ${this.#start.ms} ${outcome}`);
+  }
+
+  async #make(): Promise<string> {
+    const { history, scenario, timeline, rows } = this.#world;
+    const { name, keys, tags, takesMs } = this.#call;
+    const cache = this.#cache;
+    const key = keys[0] as Key;
+    const options = { tags: key.tags };
+    // The entries of one call all get its tags, so only keys with the same tags go together.
+    const alike = keys.filter((other) => `${other.tags}` === `${key.tags}`);
+    const names = (chosen: readonly Key[]) => chosen.map((one) => one.name);
+    const tagged = scenario.keys.filter((other) => other.tags.some((tag) => tags.includes(tag)));
+    switch (name) {
+      case 'get':
+        return this.#saw(key, await cache.get(key.name));
+      case 'getMany':
+        return this.#sawAll(keys, await cache.getMany(names(keys)));
+      case 'getOrLoad':
+        return this.#saw(
+          key,
+          await cache.getOrLoad(key.name, async () => (await this.#load([key])).get(key.name), options),
+        );
+      case 'getOrLoadMany': {
+        const load = (missing: string[]) => this.#load(alike.filter((other) => missing.includes(other.name)));
+        return this.#sawAll(alike, await cache.getOrLoadMany(names(alike), load, options));
+      }
+      case 'set':
+        this.#begin([key]);
+        return this.#ended(await cache.set(key.name, this.#offer(key), options));
+      case 'update':
+        this.#begin([key]);
+        return this.#ended(await cache.update<number>(key.name, (current) => this.#change(key, current), options));
+      case 'delete':
+        this.#begin(keys);
+        return this.#ended(await cache.delete(names(keys)));
+      case 'invalidateTags':
+        this.#begin(tagged);
+        return this.#ended(await cache.invalidateTags(tags));
+      case 'clear':
+        this.#begin(scenario.keys);
+        return this.#ended(await cache.clear());
+      case 'write':
+        return this.#ended(await cache.write(names(keys), () => this.#commit(tagged), { tags }));
+      case 'count': {
+        const { value } = await cache.update<number>(COUNTER, (count = 0) => count + 1, { ttl: '1h' });
+        history.counts.push(value);
+        return `gives ${value}`;
+      }
+      case 'rebuild': {
+        const { confirmed } = await cache.filter.rebuild(async () => {
+          const found = names([...rows]);
+          timeline.log?.(this.#app.name, `reads the rows [${found}]`);
+          await timeline.sleep(takesMs);
+          return found;
+        });
+        return confirmed ? 'is confirmed' : 'is not confirmed';
+      }
+    }
+  }
+
+  /** Reads the database at once and answers late, which is the worst case for the cache. */
+  async #load(keys: readonly Key[]): Promise<Map<string, number>> {
+    const { history, timeline, rows } = this.#world;
+    const { takesMs, fails } = this.#call;
+    const values = keys.map((key) => {
+      const outcome = fails || takesMs >= LOAD_TIMEOUT_MS ? 'failed' : rows.has(key) ? 'value' : 'absent';
+      const value = history.produce({ key, asked: this.#start, born: history.now(), loaded: true, outcome });
+      timeline.log?.(this.#app.name, `loads ${key.name} as v${value.id} (${outcome}), which takes ${takesMs} ms`);
+      return value;
+    });
+    const found = new Map(values.filter(({ key }) => rows.has(key)).map(({ key, id }) => [key.name, id]));
+    if (takesMs > 0) await timeline.sleep(takesMs);
+    for (const value of values) value.ready = history.now();
+    if (fails) throw LOADER_FAILURE;
+    return found;
+  }
+
+  async #change(key: Key, current: number | undefined): Promise<number> {
+    this.#saw(key, current);
+    const id = this.#offer(key, current === undefined ? undefined : this.#world.history.values[current]);
+    await this.#world.timeline.sleep(this.#call.takesMs / 4);
+    return id;
+  }
+
+  async #commit(tagged: readonly Key[]): Promise<void> {
+    const { timeline, rows } = this.#world;
+    const { keys, takesMs, leavesRow } = this.#call;
+    await timeline.sleep(takesMs / 4);
+    if (this.#app.crashed) return;
+    for (const key of keys) rows[leavesRow ? 'add' : 'delete'](key);
+    timeline.log?.(this.#app.name, `commits ${leavesRow ? 'a row' : 'no row'}`);
+    this.#begin([...keys, ...tagged], leavesRow ? keys : []);
+  }
+
+  #offer(key: Key, base?: Value): number {
+    const value = this.#world.history.produce({ key, asked: this.#start, loaded: false, base });
+    this.#world.timeline.log?.(this.#app.name, `offers v${value.id}${base ? `, made from v${base.id}` : ''}`);
+    this.#offered.push(value);
+    return value.id;
+  }
+
+  #begin(keys: readonly Key[], creates: readonly Key[] = []): void {
+    this.#write = this.#world.history.beginWrite({ client: this.#app, call: this.#call.name, keys, creates });
+  }
+
+  #ended({ confirmed }: Confirmation): string {
+    if (this.#write && !this.#app.crashed) {
+      this.#write.confirmed = confirmed;
+      if (!confirmed) this.#app.owed.push(this.#write);
+    }
+    return confirmed ? 'is confirmed' : 'is not confirmed';
+  }
+
+  #saw(key: Key, result: unknown): string {
+    const { history } = this.#world;
+    if (!this.#app.crashed) {
+      history.reads.push({
+        client: this.#app,
+        call: this.#call.name,
+        key,
+        start: this.#start,
+        end: history.now(),
+        result,
+      });
+    }
+    return result === undefined ? 'gives nothing' : `gives v${result}`;
+  }
+
+  #sawAll(keys: readonly Key[], results: Map<string, number>): string {
+    return keys.map((key) => this.#saw(key, results.get(key.name))).join(', ');
+  }
+
+  /** A failed node may reject nothing but an `update`. */
+  #mayReject(error: unknown): boolean {
+    const { code = '' } = error as { code?: string };
+    const { name } = this.#call;
+    const { calm, policy } = this.#world.scenario;
+    if (code === 'CLOSED') return this.#app.cache === undefined;
+    if (name.startsWith('getOrLoad')) {
+      return (
+        error === LOADER_FAILURE || code === 'LOAD_TIMEOUT' || (code === 'OVERLOADED' && !!policy.maxConcurrentLoads)
+      );
+    }
+    if (name !== 'update' && name !== 'count') return false;
+    return code === 'CONTENDED' || (!calm && (code === 'UNAVAILABLE' || code === 'UNREACHABLE'));
+  }
+}

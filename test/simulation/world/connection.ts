@@ -1,0 +1,165 @@
+import { type ErrorCode, type Item, RingwayError, type Store, type Version, type When } from 'ringway';
+import { TIMEOUT_MS } from '../scenario.ts';
+import type { Network } from './network.ts';
+import type { Expected, Server, Stored } from './server.ts';
+
+export interface Client {
+  readonly name: string;
+  readonly slot: number;
+  readonly crashed: boolean;
+}
+
+interface Socket {
+  readonly life: number;
+  /** How to fail each request that awaits its reply. */
+  readonly waiting: Set<(error: RingwayError) => void>;
+  arrivesAtMs: number;
+  repliesAtMs: number;
+  /** Once a request or a reply is lost, so are all that follow it. */
+  losesRequests: boolean;
+  losesReplies: boolean;
+}
+
+interface Issued {
+  readonly item: Stored;
+  readonly socket: Socket;
+}
+
+/**
+ * One process's store for one node. As with the real ones, requests are applied in order, and a timeout drops the
+ * socket and fails all that is in flight. What was sent on a dropped socket may still arrive.
+ */
+export class Connection implements Store {
+  readonly #network: Network;
+  readonly #client: Client;
+  readonly #server: Server;
+  readonly #comparesBytes: boolean;
+  #socket: Socket | undefined;
+  #closed = false;
+
+  constructor(network: Network, client: Client, server: Server, backend: string) {
+    this.#network = network;
+    this.#client = client;
+    this.#server = server;
+    this.#comparesBytes = backend === 'redis';
+  }
+
+  get(key: string): Promise<Item | undefined> {
+    return this.#send(
+      (socket) => {
+        const item = this.#server.get(key);
+        return item && { bytes: Buffer.from(item.bytes), version: { item, socket } };
+      },
+      (item) => `get ${key}: ${this.#network.describe(item?.bytes)}`,
+    );
+  }
+
+  put(key: string, bytes: Buffer, ttlMs: number, when: When): Promise<Version | undefined> {
+    const sent = Buffer.from(bytes);
+    return this.#send(
+      (socket) => {
+        const item = this.#server.put(key, sent, ttlMs, this.#expect(when, socket));
+        return item && { item, socket };
+      },
+      (done) => `put ${key} = ${this.#network.describe(sent)}${this.#condition(when)}: ${done ? 'done' : 'refused'}`,
+    );
+  }
+
+  delete(key: string, when: 'always' | Version): Promise<boolean> {
+    return this.#send(
+      (socket) => this.#server.delete(key, this.#expect(when, socket)),
+      (done) => `delete ${key}${this.#condition(when)}: ${done ? 'done' : 'no match'}`,
+    );
+  }
+
+  touch(): never {
+    throw new Error('The simulation has no touch, since a cache sends none');
+  }
+
+  increment(): never {
+    throw new Error('The simulation has no increment, since a cache sends none');
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    if (this.#socket) this.#drop(this.#socket, 'CLOSED');
+  }
+
+  #expect(when: When, socket: Socket): Expected {
+    if (typeof when === 'string') return when;
+    const issued = when as Issued;
+    if (this.#comparesBytes) return issued.item.bytes;
+    return issued.socket === socket ? issued.item.cas : Number.NaN;
+  }
+
+  #condition(when: When): string {
+    if (when === 'always') return '';
+    return ` if ${when === 'absent' ? 'empty' : this.#network.describe((when as Issued).item.bytes)}`;
+  }
+
+  #send<T>(apply: (socket: Socket) => T, describe: (result: T) => string): Promise<T> {
+    if (this.#closed || this.#client.crashed)
+      return Promise.reject(this.#error(this.#closed ? 'CLOSED' : 'UNREACHABLE'));
+    const { timeline } = this.#network;
+    const server = this.#server;
+    const sentMs = timeline.nowMs;
+    const fate = this.#network.fate(this.#client.slot, server.name, this.#socket?.waiting.size ?? 0);
+    if (fate.reconnects && this.#socket?.waiting.size === 0) this.#socket = undefined;
+    const isNew = !this.#socket;
+    const socket = this.#open();
+    socket.losesRequests ||= fate.trouble === 'lost' || fate.trouble === 'refused';
+    socket.arrivesAtMs = Math.max(socket.arrivesAtMs, sentMs + fate.outMs);
+    if (fate.trouble === 'refused' || fate.trouble === 'reset') {
+      const code = isNew && fate.trouble === 'refused' ? 'UNREACHABLE' : 'CONNECTION_LOST';
+      timeline.after(fate.backMs, () => this.#drop(socket, code));
+    }
+    return new Promise((resolve, reject) => {
+      const cancelDeadline = timeline.after(TIMEOUT_MS, () => this.#drop(socket, 'TIMEOUT'));
+      const fail = (error: RingwayError) => {
+        cancelDeadline();
+        reject(error);
+      };
+      socket.waiting.add(fail);
+      if (socket.losesRequests) return;
+      timeline.at(socket.arrivesAtMs, () => {
+        if (socket.life !== server.life) return this.#drop(socket, 'CONNECTION_LOST');
+        const result = apply(socket);
+        socket.losesReplies ||= fate.trouble === 'mute';
+        socket.repliesAtMs = Math.max(socket.repliesAtMs, timeline.nowMs + fate.backMs);
+        const isHeard = socket.waiting.has(fail) && !socket.losesReplies;
+        const reply = isHeard ? `reply at ${socket.repliesAtMs}` : 'no reply';
+        timeline.log?.(this.#client.name, `    on ${server.name}, ${describe(result)} (sent at ${sentMs}, ${reply})`);
+        if (!isHeard) return;
+        timeline.at(socket.repliesAtMs, () => {
+          socket.waiting.delete(fail);
+          cancelDeadline();
+          resolve(result);
+        });
+      });
+    });
+  }
+
+  #open(): Socket {
+    this.#socket ??= {
+      life: this.#server.life,
+      waiting: new Set(),
+      arrivesAtMs: 0,
+      repliesAtMs: 0,
+      losesRequests: false,
+      losesReplies: false,
+    };
+    return this.#socket;
+  }
+
+  #drop(socket: Socket, code: ErrorCode): void {
+    if (this.#socket !== socket) return;
+    this.#socket = undefined;
+    if (code !== 'CLOSED') this.#network.timeline.log?.(this.#client.name, `    loses ${this.#server.name}: ${code}`);
+    for (const fail of socket.waiting) fail(this.#error(code));
+    socket.waiting.clear();
+  }
+
+  #error(code: ErrorCode): RingwayError {
+    return new RingwayError(code, code, { node: this.#server.name, sent: code !== 'UNREACHABLE' });
+  }
+}
