@@ -44,7 +44,7 @@ export class Misses {
     const hasFallback = sighting?.entry !== undefined && hasValue(sighting.entry, clock.now());
     return withoutSlots(() => {
       const loaded = this.#wait(request, sighting);
-      return hasFallback ? this.#orStale(request, loaded) : loaded;
+      return hasFallback ? this.#orStale(request, this.#context.shutdown.track(loaded)) : loaded;
     });
   }
 
