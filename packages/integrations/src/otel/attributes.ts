@@ -1,0 +1,26 @@
+import type { Attributes } from '@opentelemetry/api';
+import { RingwayError } from '@ringway/contract';
+import type { LoadEvent, RequestEvent } from '@ringway/core';
+
+/** What spans and metrics share. Each has few distinct values, so keys and namespaces are not among them. */
+export function requestAttributes({ backend, operation, host, port, node, error }: RequestEvent): Attributes {
+  return {
+    'db.system.name': backend,
+    'db.operation.name': operation,
+    ...(backend !== 'memory' && { 'server.address': host }),
+    ...(port > 0 && { 'server.port': port }),
+    'ringway.node.name': node,
+    ...(error && { 'error.type': error.code }),
+  };
+}
+
+export function loadAttributes({ failed, error }: LoadEvent): Attributes {
+  return failed ? { 'error.type': errorType(error) } : {};
+}
+
+function errorType(error: unknown): string {
+  if (error instanceof RingwayError) return error.code;
+  // A subclass that does not set `name` would pass for a plain Error.
+  if (error instanceof Error) return error.name === 'Error' ? error.constructor.name : error.name;
+  return '_OTHER';
+}

@@ -1,0 +1,139 @@
+import type { Attributes, BatchObservableResult, Meter, Observable } from '@opentelemetry/api';
+import type { CacheStats, FleetStats, NodeState, NodeStats, Unsubscribe } from '@ringway/core';
+
+type Reading = readonly [value: number, attributes?: Attributes];
+
+/** One metric that is read from `stats()` when the SDK collects, so the calls that it counts pay nothing. */
+interface Measure<Stats> {
+  readonly name: string;
+  readonly create: 'createObservableCounter' | 'createObservableUpDownCounter';
+  readonly unit: string;
+  readonly description: string;
+  readonly read: (stats: Stats) => readonly Reading[];
+}
+
+const TOTAL = 'createObservableCounter';
+const LEVEL = 'createObservableUpDownCounter';
+const STATES: readonly NodeState[] = ['up', 'suspect', 'down', 'recovering'];
+
+function perNode({ nodes }: FleetStats, read: (node: NodeStats) => number, attributes?: Attributes): Reading[] {
+  return nodes.map((node) => [read(node), { 'ringway.node.name': node.name, ...attributes }]);
+}
+
+export const FLEET_MEASURES: readonly Measure<FleetStats>[] = [
+  {
+    name: 'ringway.node.status',
+    create: LEVEL,
+    unit: '1',
+    description: 'For each node, 1 for the state that it is in and 0 for the others',
+    read: (stats) =>
+      STATES.flatMap((state) =>
+        perNode(stats, (node) => Number(node.state === state), { 'ringway.node.state': state }),
+      ),
+  },
+];
+
+export const CACHE_MEASURES: readonly Measure<CacheStats>[] = [
+  ...FLEET_MEASURES,
+  {
+    name: 'ringway.node.deferred',
+    create: LEVEL,
+    unit: '{invalidation}',
+    description: 'Invalidations that wait for a node',
+    read: (stats) => perNode(stats, ({ deferred }) => deferred),
+  },
+  {
+    name: 'ringway.node.dropped',
+    create: TOTAL,
+    unit: '{invalidation}',
+    description: "Invalidations that did not fit a node's queue",
+    read: (stats) => perNode(stats, ({ dropped }) => dropped),
+  },
+  {
+    name: 'ringway.reads',
+    create: TOTAL,
+    unit: '{key}',
+    description: 'Keys read, by result',
+    read: ({ local, fleet, misses }) => [
+      [local?.hits ?? 0, { 'ringway.read.result': 'local_hit' }],
+      [fleet.hits, { 'ringway.read.result': 'fleet_hit' }],
+      [misses, { 'ringway.read.result': 'miss' }],
+    ],
+  },
+  {
+    name: 'ringway.stale_reads',
+    create: TOTAL,
+    unit: '{key}',
+    description: 'Reads that were given an expired value',
+    read: ({ stale }) => [[stale]],
+  },
+  {
+    name: 'ringway.filtered_reads',
+    create: TOTAL,
+    unit: '{key}',
+    description: 'Misses that a filter turned away',
+    read: ({ filtered }) => [[filtered]],
+  },
+  {
+    name: 'ringway.refreshes',
+    create: TOTAL,
+    unit: '{key}',
+    description: 'Keys refreshed in the background',
+    read: ({ refreshes }) => [[refreshes]],
+  },
+  {
+    name: 'ringway.writes',
+    create: TOTAL,
+    unit: '{call}',
+    description: 'Calls that write or invalidate',
+    read: ({ writes }) => [[writes]],
+  },
+  {
+    name: 'ringway.unconfirmed_writes',
+    create: TOTAL,
+    unit: '{call}',
+    description: 'Writes that a node did not acknowledge',
+    read: ({ unconfirmed }) => [[unconfirmed]],
+  },
+  {
+    name: 'ringway.errors',
+    create: TOTAL,
+    unit: '{error}',
+    description: 'Failures that the cache worked around',
+    read: ({ errors }) => [[errors]],
+  },
+  {
+    name: 'ringway.local.entries',
+    create: LEVEL,
+    unit: '{entry}',
+    description: 'Entries in the local tier',
+    read: ({ local }) => (local ? [[local.entries]] : []),
+  },
+  {
+    name: 'ringway.local.usage',
+    create: LEVEL,
+    unit: 'By',
+    description: 'The size of the local tier',
+    read: ({ local }) => (local ? [[local.bytes]] : []),
+  },
+];
+
+/** Takes one snapshot for each collection, so that its figures agree with each other. */
+export function observeStats<Stats>(
+  meter: Meter,
+  source: { stats(): Stats },
+  measures: readonly Measure<Stats>[],
+  common: Attributes,
+): Unsubscribe {
+  const readers = new Map<Observable, Measure<Stats>['read']>(
+    measures.map(({ name, create, unit, description, read }) => [meter[create](name, { unit, description }), read]),
+  );
+  const collect = (result: BatchObservableResult): void => {
+    const stats = source.stats();
+    for (const [instrument, read] of readers) {
+      for (const [value, attributes] of read(stats)) result.observe(instrument, value, { ...common, ...attributes });
+    }
+  };
+  meter.addBatchObservableCallback(collect, [...readers.keys()]);
+  return () => meter.removeBatchObservableCallback(collect, [...readers.keys()]);
+}

@@ -1,0 +1,1 @@
+export { KeyvRingway, type KeyvRingwayOptions } from '../../../integrations/src/keyv.ts';
