@@ -33,19 +33,19 @@ export function createProgram(context: Context, finish: (code: ExitCode) => void
   program
     .command('plan')
     .usage('[FROM_URL] TO_URL')
-    .description('show which keys a change moves, and its rollout; no I/O')
+    .description('show what a change moves, and its steps; no I/O')
     .argument('<TO_URL...>')
     .option('--svg <file>', 'draw the ring and its moving arcs')
     .option('--since <time>', 'when the change begins, such as 2030-01-31T09:00Z (default: now)')
     .action(async (urls, flags) => finish(await plan(urls, flags, context)));
 
   connecting(program.command('doctor'))
-    .description('check that each node can serve, and how it is set up')
+    .description("check each node's health and settings")
     .option('--read-only', 'do not write the short-lived key that tests writes and CAS')
     .action(async (url, flags) => finish(await doctor(url, flags, context)));
 
   connecting(program.command('stats'))
-    .description("show each node's hit ratio, memory, evictions and skew")
+    .description('show hit ratio, memory, evictions and skew')
     .option('-w, --watch', 'repeat, and count from one round to the next')
     .option('--interval <duration>', 'the pause between rounds; implies --watch (default: 2s)')
     .option('--rounds <number>', 'stop after this many rounds; implies --watch')
@@ -54,7 +54,7 @@ export function createProgram(context: Context, finish: (code: ExitCode) => void
   program
     .command('simulate')
     .usage('TRACE --sizes N...')
-    .description('replay a file of keys through each eviction policy')
+    .description('try each eviction policy on a file of keys')
     .argument('[TRACE]', 'one key per line, plain or gzipped; - for standard input')
     .requiredOption('--sizes <entries...>', 'cache sizes in entries, such as 500,10k,1m')
     .option('--policies <names>', 'such as lru,s3-fifo (default: all)')

@@ -5,6 +5,8 @@ import { createProgram } from './program.ts';
 import { type Io, Terminal } from './terminal/terminal.ts';
 import { UsageError } from './usage-error.ts';
 
+const MAY_HOLD_PASSWORD = /@|%40|(?:pass\w*|pwd|auth)=/i;
+
 /** Runs the command line `args`, and gives its exit code. It reports every failure itself. */
 export async function run(args: readonly string[], io: Io): Promise<ExitCode> {
   // Known before parsing, so that a line that cannot be parsed is answered in JSON too.
@@ -44,10 +46,10 @@ function asUsageError({ code, message }: CommanderError): UsageError {
  */
 function withoutLogins(message: string, args: readonly string[]): string {
   let safe = message;
-  for (const arg of args) {
-    const login = arg.slice(0, Math.max(0, arg.lastIndexOf('@'), arg.lastIndexOf('%40')));
-    const [start = ''] = /^[^\\'"\p{Cc}]{0,60}/u.exec(login.replace(/^--[\w-]+=/, '')) ?? [];
-    const quoted = new RegExp(`['"\`=]${start.replace(/[^\w\s]/g, '\\$&')}.*`, 's');
+  for (const arg of args.filter((text) => MAY_HOLD_PASSWORD.test(text))) {
+    // The part that every way of quoting leaves as it is.
+    const [start = ''] = /^[^\\'"\p{Cc}]{0,60}/u.exec(arg.replace(/^--[\w-]+=|^['"]/, '')) ?? [];
+    const quoted = new RegExp(`['"\`=]+${start.replace(/[^\w\s]/g, '\\$&')}.*`, 's');
     if (start !== '') safe = safe.replace(quoted, '(an argument that may hold a password)');
   }
   return safe;

@@ -6,6 +6,7 @@ const POSITIONS = 2 ** 32;
 /** Listing the arcs of a larger ring would take hundreds of megabytes. */
 const MAX_POINTS = 2 ** 20;
 const USUAL_POINTS_PER_WEIGHT = 2048;
+const CANDIDATE_SLICES = 100;
 
 /** A stretch of a picture, from 0 to 1, with the ids of its servers before and after the change. */
 export interface Arc {
@@ -37,9 +38,7 @@ export function groupedArcs({ flows, nodes }: Change): Arc[] {
   const rankOf = (id: string): number => ranks.get(id) ?? 0;
   const sorted = flows.toSorted(
     (a, b) =>
-      rankOf(a.from) - rankOf(b.from) ||
-      Number(a.from !== a.to) - Number(b.from !== b.to) ||
-      rankOf(a.to) - rankOf(b.to),
+      rankOf(a.from) - rankOf(b.from) || Number(isMoving(a)) - Number(isMoving(b)) || rankOf(a.to) - rankOf(b.to),
   );
   const whole = flows.reduce((sum, { share }) => sum + share, 0);
   let end = 0;
@@ -59,14 +58,27 @@ export function sampleArcs(arcs: readonly Arc[], count: number): Arc[] {
   });
 }
 
-/** `count` neighbouring arcs stretched to fill the picture, from just before the first that moves. */
+/** `count` neighbouring arcs stretched to fill the picture: of the first few such slices, the one most like the whole. */
 export function magnify(arcs: readonly Arc[], count: number): { start: number; end: number; arcs: Arc[] } {
-  const firstMoving = arcs.findIndex(({ from, to }) => from !== to);
-  const first = Math.max(0, Math.min(firstMoving - count / 4, arcs.length - count));
-  const slice = arcs.slice(first, first + count);
+  const firstMoving = Math.max(0, arcs.findIndex(isMoving));
+  const first = Math.max(0, Math.min(firstMoving - count / 4, arcs.length - count - CANDIDATE_SLICES));
+  const slices = Array.from({ length: CANDIDATE_SLICES }, (_, step) => arcs.slice(first + step, first + step + count));
+  const whole = movingShare(arcs);
+  // A slice in which nothing moves shows nothing, however typical it is.
+  const oddness = (slice: readonly Arc[]): number => Math.abs((movingShare(slice) || 2) - whole);
+  const slice = slices.reduce((best, next) => (oddness(next) < oddness(best) ? next : best));
   const [start, end] = [(slice[0] as Arc).start, (slice.at(-1) as Arc).end];
   const stretch = (position: number): number => (position - start) / (end - start);
   return { start, end, arcs: slice.map((arc) => ({ ...arc, start: stretch(arc.start), end: stretch(arc.end) })) };
+}
+
+export function isMoving({ from, to }: Pick<Arc, 'from' | 'to'>): boolean {
+  return from !== to;
+}
+
+function movingShare(arcs: readonly Arc[]): number {
+  const lengthOf = (some: readonly Arc[]): number => some.reduce((sum, { start, end }) => sum + end - start, 0);
+  return lengthOf(arcs.filter(isMoving)) / lengthOf(arcs);
 }
 
 function pointsOf({ spec }: Layout): number {

@@ -4,14 +4,14 @@ import { counted, percent } from '../terminal/figures.ts';
 import { OTHERS, type Palette } from './palette.ts';
 import { element, textElement } from './svg.ts';
 
-const ROW_HEIGHT = 22;
+export const ROW_HEIGHT = 22;
 const MAX_NAME_WIDTH = 26;
 
 /** A table of the nodes' colours and shares, with its heading's baseline at `y`. */
 export function drawLegend(change: Change, palette: Palette, x: number, y: number, width: number): string[] {
   const rows = palette.named.map((id) => {
     const { node, status, before, after } = change.nodes.get(id) as NodeChange;
-    const shares = [status === 'added' ? 'added' : percent(before), status === 'removed' ? 'removed' : percent(after)];
+    const shares = [status === 'added' ? '–' : percent(before), status === 'removed' ? '–' : percent(after)];
     return { colour: palette.colourOf(id), name: shorten(node), shares };
   });
   const others = [...change.nodes].filter(([id]) => !palette.named.includes(id)).map(([, node]) => node);

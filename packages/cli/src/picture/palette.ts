@@ -3,7 +3,7 @@ import type { Change } from '../plan/change.ts';
 /** Far enough apart for the common kinds of colour blindness. The loudest goes to the node that gains the most. */
 const LOUDEST = '#e8590c';
 const COLOURS = ['#2f6fb3', '#8ec5ea', '#2a9d84', '#e9c046', '#b678ad', '#5c4b8a', '#a9cf7c'];
-const GREYS = ['#c3c9d0', '#a4acb6', '#dde1e5'];
+const GREYS = ['#aeb6bf', '#949da8', '#c3c9d0'];
 
 export const OTHERS = GREYS[0] as string;
 

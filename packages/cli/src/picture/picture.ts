@@ -2,7 +2,7 @@ import { type Change, headline } from '../plan/change.ts';
 import { count, counted, percent } from '../terminal/figures.ts';
 import { type Arc, groupedArcs, magnify, sampleArcs, trueArcs } from './arcs.ts';
 import { BANDS, type Band, drawBand, pointAt, ringShape, stripShape } from './bands.ts';
-import { drawLegend } from './legend.ts';
+import { drawLegend, ROW_HEIGHT } from './legend.ts';
 import { type Palette, paletteFor } from './palette.ts';
 import { element, textElement } from './svg.ts';
 
@@ -10,7 +10,7 @@ const WIDTH = 840;
 const HEIGHT = 490;
 const CENTRE = { x: 228, y: 254 };
 const PANEL = { x: 470, y: 84, width: 340 };
-const STRIP = { x: PANEL.x + 56, y: 350, width: PANEL.width - 56, height: 22, gap: 4 };
+const STRIP = { x: PANEL.x + 56, bottom: 442, width: PANEL.width - 56, gap: 4 };
 const RADII: Record<Band, [inner: number, outer: number]> = {
   before: [104, 128],
   after: [132, 156],
@@ -70,7 +70,7 @@ function drawRing(arcs: readonly Arc[], palette: Palette): string[] {
         'stroke-width': outer - inner,
       }),
       drawBand(band, arcs, palette, ringShape(x, y, inner, outer)),
-      element('rect', { x: x - 27, y: middle - 8, width: 54, height: 16, rx: 8, fill: PAPER }),
+      element('rect', { x: x - 27, y: middle - 8, width: 54, height: 16, rx: 8, fill: PAPER, stroke: FAINT_INK }),
       textElement('text', { x, y: middle + 4, 'font-size': 12, 'text-anchor': 'middle' }, TITLES[band]),
     ];
   });
@@ -93,15 +93,17 @@ function drawMagnified(all: readonly Arc[], palette: Palette): string[] {
     pointAt(CENTRE.x, CENTRE.y, rim + 3, turn),
     ...[-0.005, 0.005].map((side) => pointAt(CENTRE.x, CENTRE.y, rim + 13, turn + side)),
   ];
+  const top = Math.max(270, PANEL.y + (palette.named.length + 1) * ROW_HEIGHT + 60);
+  const { x, width, gap, bottom } = STRIP;
+  const height = Math.floor((bottom - top - 2 * gap) / BANDS.length);
   const heading = `Close-up at ▼: 1/${count(Math.round(1 / (end - start)))} of the ring, arc by arc`;
   return [
     element('path', { d: `M${corners.join('L')}Z` }),
-    textElement('text', { x: PANEL.x, y: STRIP.y - 14, 'font-weight': 'bold' }, heading),
+    textElement('text', { x: PANEL.x, y: top - 14, 'font-weight': 'bold' }, heading),
     ...BANDS.flatMap((band, index) => {
-      const { x, width, height, gap } = STRIP;
-      const y = STRIP.y + index * (height + gap);
+      const y = top + index * (height + gap);
       return [
-        textElement('text', { x: PANEL.x, y: y + 15 }, TITLES[band]),
+        textElement('text', { x: PANEL.x, y: y + height / 2 + 4 }, TITLES[band]),
         element('rect', { x, y, width, height, fill: TRACK }),
         drawBand(band, arcs, palette, stripShape(x, y, width, height)),
       ];
