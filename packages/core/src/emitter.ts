@@ -17,6 +17,8 @@ export class Emitter {
     unconfirmed: [],
   };
   readonly #warned = new Set<string>();
+  /** The reports from before anyone could listen. */
+  #early: (() => void)[] | undefined = [];
 
   on<E extends EventName>(name: E, listener: (event: CacheEvents[E]) => unknown): Unsubscribe {
     if (!Object.hasOwn(this.#listeners, name)) {
@@ -46,6 +48,18 @@ export class Emitter {
   /** Reports a failure that no caller will see. With no listener, each `kind` gets one process warning. */
   report(error: RingwayError, kind: string = error.code): void {
     this.errors++;
+    if (this.#early) this.#early.push(() => this.#deliver(error, kind));
+    else this.#deliver(error, kind);
+  }
+
+  /** Called as creation ends. What failed meanwhile is delivered once the caller has had its turn to listen. */
+  open(): void {
+    const early = this.#early ?? [];
+    this.#early = undefined;
+    for (const deliver of early) setImmediate(deliver);
+  }
+
+  #deliver(error: RingwayError, kind: string): void {
     if (this.wants('error')) this.emit('error', error);
     else if (kind !== 'node' || !this.wants('node')) {
       this.#warnOnce(kind, `${error.message} (listen with on('error') to see every such failure)`);

@@ -29,6 +29,7 @@ export async function createCache<V = unknown>(url: FleetUrl, options?: CacheOpt
     });
     const root = engine.scopes.root({ ...settings, local: true });
     await engine.started();
+    fleet.events.open();
     return new ScopedCache<V>(engine, root);
   } catch (error) {
     steering.stop();

@@ -7,5 +7,6 @@ import { ROUTER_READERS, type RouterOptions } from './options/router-options.ts'
 export async function createRouter(url: FleetUrl, options?: RouterOptions): Promise<Router> {
   const configuration = readConfiguration(ROUTER_READERS, url, options, 'a router');
   const { fleet, steering, maxValueBytes } = await openFleet(configuration, 'router');
+  fleet.events.open();
   return new FleetRouter(fleet, steering, maxValueBytes);
 }

@@ -8,29 +8,29 @@ const MAX_CONFLICTS = 32;
 
 /**
  * Edits an existing entry on one node by compare-and-swap, and never creates one. `edit` gives `undefined` to
- * leave it as it is. Gives false if the node failed or rivals kept winning.
+ * leave it as it is. Gives `'failed'` also if rivals kept winning.
  */
 export async function rewrite(
   node: Node,
   key: string,
   { clock, random }: { readonly clock: Clock; readonly random: () => number },
   edit: (entry: Entry) => Entry | 'remove' | undefined,
-): Promise<boolean> {
+): Promise<'written' | 'left' | 'failed'> {
   try {
     for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
       await beforeRetry(clock, random, conflicts);
       const item = await node.get(key);
       const entry = item && Entry.parse(item.bytes);
       const edited = entry && edit(entry);
-      if (!item || !edited) return true;
+      if (!item || !edited) return 'left';
       const written =
         edited === 'remove'
           ? node.delete(key, item.version)
           : node.put(key, edited.bytes, storeTtlMs(edited, clock.now()), item.version);
-      if (await written) return true;
+      if (await written) return 'written';
     }
-    return false;
+    return 'failed';
   } catch {
-    return false;
+    return 'failed';
   }
 }

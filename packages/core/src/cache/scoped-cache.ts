@@ -55,7 +55,9 @@ export class ScopedCache<V> implements Api.Cache<V> {
     const reads = names.map((name) => {
       const request = new ReadRequest(this.#scope, policy, name, batch);
       request.decided = batch.expect();
-      return this.#engine.reads.read(request).finally(request.decided) as Promise<Api.Cached<V, T> | undefined>;
+      return this.#engine.reads.read(request).finally(() => request.decided?.()) as Promise<
+        Api.Cached<V, T> | undefined
+      >;
     });
     return hitsOf(names, await abortable(Promise.all(reads), policy.signal));
   }

@@ -114,7 +114,8 @@ export class FleetFilter {
     const added = fleet.write(key, ({ waves }) =>
       fleet.sweep(waves, async (node) => {
         const isNewNode = !waves[0]?.includes(node);
-        return (await rewrite(node, key, this.#context, (entry) => edit(entry, isNewNode))) || node.invalidate(key);
+        const outcome = await rewrite(node, key, this.#context, (entry) => edit(entry, isNewNode));
+        return outcome !== 'failed' || node.invalidate(key);
       }),
     );
     this.#adding.set(
@@ -159,7 +160,7 @@ export class FleetFilter {
     };
     return fleet.sweep(
       fleet.route.plan(key).waves,
-      async (node) => node.serving && rewrite(node, key, this.#context, edit),
+      async (node) => node.serving && (await rewrite(node, key, this.#context, edit)) !== 'failed',
     );
   }
 

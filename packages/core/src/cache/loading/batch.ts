@@ -30,6 +30,8 @@ export class LoadBatch {
   readonly #loadMany: ManyLoader<unknown>;
   #enlisted = new Map<string, Enlisted>();
   #expected = 0;
+  #onDecided: (() => void) | undefined;
+  #pause: Promise<void> | undefined;
 
   constructor(context: Context, scope: Scope, policy: Policy, loadMany: ManyLoader<unknown>) {
     this.#context = context;
@@ -43,7 +45,7 @@ export class LoadBatch {
     let waiting = true;
     this.#expected++;
     return () => {
-      if (waiting && --this.#expected === 0 && this.#enlisted.size > 0) void this.#dispatch();
+      if (waiting && --this.#expected === 0) this.#allDecided();
       waiting = false;
     };
   }
@@ -51,6 +53,24 @@ export class LoadBatch {
   /** Adds a key that is expected. `onStart` runs just before the loader does. */
   enlist(key: string, onStart: () => void): Promise<Loaded> {
     return new Promise((resolve, reject) => this.#enlisted.set(key, { onStart, resolve, reject }));
+  }
+
+  /** Makes the keys that wait for other processes poll in step, so that those they give up are loaded together. */
+  pause(wait: () => Promise<void>): Promise<void> {
+    this.#pause ??= new Promise<void>((resolve) => {
+      if (this.#expected === 0) resolve();
+      else this.#onDecided = resolve;
+    })
+      .then(wait)
+      .then(() => {
+        this.#pause = undefined;
+      });
+    return this.#pause;
+  }
+
+  #allDecided(): void {
+    this.#onDecided?.();
+    if (this.#enlisted.size > 0) void this.#dispatch();
   }
 
   async #dispatch(): Promise<void> {

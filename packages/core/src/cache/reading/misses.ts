@@ -4,6 +4,7 @@ import { beforePoll } from '../backoff.ts';
 import type { Context } from '../context.ts';
 import { hasValue, isLeased } from '../entry/lifetime.ts';
 import type { Sighting } from '../lease.ts';
+import { LoadBatch } from '../loading/batch.ts';
 import type { LoadResult, Loads } from '../loading/loads.ts';
 import { withoutSlots } from '../loading/slots.ts';
 import type { Marks } from '../marks.ts';
@@ -61,10 +62,9 @@ export class Misses {
   }
 
   async #contend(request: ReadRequest, first: Sighting | undefined): Promise<unknown> {
-    const { clock, finder, shutdown } = this.#context;
-    const { key, policy } = request;
+    const { clock, shutdown } = this.#context;
+    const { policy } = request;
     const deadline = clock.now() + policy.loadTimeoutMs + policy.leaseTtlMs;
-    const look = (): Promise<Sighting | undefined> => finder.look(key);
     let sighting = first;
     for (let polls = 0, lostBids = 0; !request.answered; ) {
       if (shutdown.interrupted) throw closedError();
@@ -75,16 +75,27 @@ export class Misses {
         throw new RingwayError('LOAD_TIMEOUT', "Other processes' loads of the key outlasted loadTimeout");
       }
       lostBids = result === 'lost' ? lostBids + 1 : 0;
-      const pollsSoFar = result === 'leased' ? polls++ : undefined;
-      const next =
-        pollsSoFar === undefined
-          ? this.#looks.next(key, look)
-          : this.#polls.next(key, look, () => beforePoll(clock, pollsSoFar));
-      sighting = await this.#answers.verify(request, await next);
+      sighting = await this.#answers.verify(
+        request,
+        await (result === 'leased' ? this.#poll(request, polls++) : this.#look(request)),
+      );
       const value = request.answered ? undefined : this.#answers.fromSighting(request, sighting);
       if (value !== NONE) return value;
     }
     return undefined;
+  }
+
+  #look({ key }: ReadRequest): Promise<Sighting | undefined> {
+    return this.#looks.next(key, () => this.#context.finder.look(key));
+  }
+
+  async #poll(request: ReadRequest, polls: number): Promise<Sighting | undefined> {
+    const { key, source } = request;
+    const wait = (): Promise<void> => beforePoll(this.#context.clock, polls);
+    if (!(source instanceof LoadBatch)) return this.#polls.next(key, () => this.#look(request), wait);
+    await source.pause(wait);
+    request.decided = source.expect();
+    return this.#look(request);
   }
 
   /** `'leased'` means that another process is loading. */

@@ -28,9 +28,10 @@ export async function touch(context: Context, marks: Marks, key: string, policy:
         if (revised && revised.freshUntil < entry.freshUntil) shortened = true;
         return revised;
       };
-      const answered = node.serving && (await rewrite(node, key, context, edit));
-      const touched = answered && revised !== undefined && (await marks.outlive(revised.tokens, revised.expiresAt));
-      return { touched, confirmed: answered || !targets.includes(node) };
+      const outcome = node.serving ? await rewrite(node, key, context, edit) : 'failed';
+      const touched =
+        outcome === 'written' && revised !== undefined && (await marks.outlive(revised.tokens, revised.expiresAt));
+      return { touched, confirmed: outcome !== 'failed' || !targets.includes(node) };
     }),
   );
   return {
