@@ -37,7 +37,7 @@ export interface Settings<K, V> {
 
 const DEFAULT_MAX_ENTRIES = 10_000;
 /** V8's `Map` can keep replacing keys only while it has at most 2^23, and some belong to removed entries. */
-const MOST_ENTRIES = 7_000_000;
+export const MOST_ENTRIES = 7_000_000;
 
 const CACHE_OPTIONS = ['maxEntries', 'maxBytes', 'ttl', 'policy', 'sizeOf', 'clock'];
 const SET_OPTIONS = ['ttl', 'size'];

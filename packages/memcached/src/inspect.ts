@@ -27,7 +27,8 @@ async function inspect<Reply>(protocol: Protocol<Command, Reply>, settings: Stor
     return {
       stats: await ask('stats'),
       settings: await ask('stats', 'settings'),
-      roundTripMs: await measureRoundTripMs(() => ask('ping')),
+      // A ping on the meta protocol would count as a miss in the very statistics that are being read.
+      roundTripMs: await measureRoundTripMs(() => ask('stats')),
     };
   } finally {
     pipeline.close();
