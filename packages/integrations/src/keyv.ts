@@ -29,12 +29,12 @@ const NAMESPACE_OPTIONS: NamespaceOptions = {
 export class KeyvRingway {
   /** Keyv requires the field. */
   readonly opts: Record<string, unknown> = {};
-  readonly #cache: Cache;
+  readonly #cache: Pick<Cache, 'namespace' | 'close'>;
   readonly #closeCache: boolean;
   #namespace: string | undefined;
   #entries: Cache;
 
-  constructor(cache: Cache, options?: KeyvRingwayOptions) {
+  constructor(cache: Pick<Cache, 'namespace' | 'close'>, options?: KeyvRingwayOptions) {
     this.#closeCache = readOptions({ closeCache: flag }, options, 'KeyvRingway').closeCache ?? false;
     this.#cache = cache;
     this.#entries = this.#open(undefined);

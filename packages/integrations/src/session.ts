@@ -21,7 +21,7 @@ export class SessionStore extends session.Store {
   readonly #sessions: Cache<SessionData>;
   readonly #ttlMs: number;
 
-  constructor(cache: Cache, options?: SessionStoreOptions) {
+  constructor(cache: Pick<Cache, 'namespace'>, options?: SessionStoreOptions) {
     super();
     const { namespace = 'sessions', ttl = DAY_MS } = readOptions(READERS, options, 'SessionStore');
     this.#ttlMs = ttl;

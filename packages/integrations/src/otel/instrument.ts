@@ -39,7 +39,7 @@ const READERS = {
 };
 
 /** Reports a router, or a cache with all its namespaces, to OpenTelemetry. Gives a function that stops it. */
-export function instrument(target: Cache | Router, options?: InstrumentOptions): Unsubscribe {
+export function instrument<V>(target: Cache<V> | Router, options?: InstrumentOptions): Unsubscribe {
   const {
     name,
     includeKeys = false,
@@ -78,7 +78,7 @@ function watchNodes(target: Pick<Router, 'on'>, spans: Spans, meter: Meter, comm
   ];
 }
 
-function watchLoads(cache: Cache, spans: Spans, meter: Meter, common: Attributes): Unsubscribe {
+function watchLoads(cache: Pick<Cache, 'on'>, spans: Spans, meter: Meter, common: Attributes): Unsubscribe {
   const durations = timer(meter, 'ringway.load.duration', 'Calls of loaders', LOAD_BOUNDS_SECONDS);
   return cache.on('load', (event) => {
     spans.load(event);
