@@ -1,5 +1,5 @@
 import { type History, NEVER, type Read, type Value, type Violation, type Write } from './history.ts';
-import { BUS_DELAY_MS, JITTER, TIMEOUT_MS } from './scenario.ts';
+import { BUS_DELAY_MS, JITTER, type Key, TIMEOUT_MS } from './scenario.ts';
 import type { World } from './world/world.ts';
 
 /** How long after a failed announcement a process tells the others to empty their tiers. */
@@ -18,6 +18,7 @@ export function emptyCoverage() {
     'confirmed writes': 0,
     'unconfirmed writes': 0,
     'old values that an exception allows': 0,
+    'stale values after a failed load': 0,
     'denials by the filter': 0,
     'loads without faults': 0,
     'counted updates': 0,
@@ -56,8 +57,13 @@ function bondOf(world: World, write: Write, read: Read): Bond | undefined {
 
 /** An invalidation also outdates whatever updates have made from an outdated value. */
 function outdates(write: Write, value: Value): boolean {
-  if (value.born.order < write.start.order) return true;
+  const isReached = write.keys.includes(value.key) || value.tags.some((tag) => write.tags.includes(tag));
+  if (isReached && value.born.order < write.start.order) return true;
   return write.call !== 'update' && write.confirmed === true && value.base !== undefined && outdates(write, value.base);
+}
+
+function writesTo({ writes }: History, key: Key): Write[] {
+  return writes.filter((write) => write.keys.includes(key) || key.tags.some((tag) => write.tags.includes(tag)));
 }
 
 function nameOf({ client, call, start }: Read | Write): string {
@@ -79,11 +85,28 @@ function* checkValue(world: World, read: Read, writes: Write[], coverage: Covera
   }
   const { ttl, staleFor, staleIfError } = world.scenario.policy;
   const graceMs = read.call.startsWith('getOrLoad') ? Math.max(staleFor, staleIfError, STORING_MS) : 0;
-  if (read.start.ms > value.ready.ms + ttl + graceMs) yield { rule: 'expired value', detail: seen };
+  const touches = world.history.touches.filter(({ key, start }) => key === read.key && start.order < read.end.order);
+  const renewedMs = Math.max(value.ready.ms, ...touches.map(({ end }) => end.ms));
+  if (read.start.ms > renewedMs + ttl + graceMs) yield { rule: 'expired value', detail: seen };
   if (isOld) coverage['old values that an exception allows']++;
   if (value.asked === read.start) return;
   coverage.hits++;
   for (const bond of bonds) coverage[`hits after ${bond}`]++;
+}
+
+/** Invalidated is not stale: what stands in for a failed load must still be valid when that load fails. */
+function* checkFallback(world: World, read: Read, writes: Write[], coverage: Coverage): Iterable<Violation> {
+  const { values } = world.history;
+  const value = values[read.result as number];
+  const failed = values.find(({ asked, ready }) => asked === read.start && ready.order < read.end.order);
+  // After a soft timeout, the old value may have been read while the load still ran.
+  if (!value || failed?.outcome !== 'failed' || world.scenario.policy.softTimeout !== undefined) return;
+  coverage['stale values after a failed load']++;
+  const write = writes.find((one) => bondOf(world, one, { ...read, start: failed.ready }) && outdates(one, value));
+  if (write) {
+    const detail = `${nameOf(read)} fell back on v${value.id}, which ${nameOf(write)} had outdated`;
+    yield { rule: 'invalidated value served as stale', detail };
+  }
 }
 
 /** "Does not exist" needs a load that found no row and is not outdated, or a filter that may still lack the key. */
@@ -110,7 +133,7 @@ function* checkLoads({ history, scenario }: World, coverage: Coverage): Iterable
   };
   for (const key of scenario.keys) {
     const loads = history.values.filter((value) => value.loaded && value.key === key);
-    const writes = history.writes.filter((write) => write.keys.includes(key));
+    const writes = writesTo(history, key);
     for (const [index, next] of loads.entries()) {
       const load = loads[index - 1];
       coverage['loads without faults']++;
@@ -136,8 +159,9 @@ function* checkCounts({ counts, writes }: History, coverage: Coverage): Iterable
 export function* check(world: World, coverage: Coverage): Iterable<Violation> {
   const { history, scenario } = world;
   for (const read of history.reads) {
-    const writes = history.writes.filter((write) => write.keys.includes(read.key));
+    const writes = writesTo(history, read.key);
     coverage.reads++;
+    if (read.call === 'getOrLoad') yield* checkFallback(world, read, writes, coverage);
     if (read.result !== undefined) yield* checkValue(world, read, writes, coverage);
     else if (read.call.startsWith('getOrLoad')) yield* checkAbsence(world, read, writes, coverage);
   }

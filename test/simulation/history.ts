@@ -14,6 +14,7 @@ export const NEVER: Moment = { order: Infinity, ms: Infinity };
 export interface Value {
   readonly id: number;
   readonly key: Key;
+  readonly tags: readonly string[];
   /** When the call that produced it began. */
   readonly asked: Moment;
   /** A write that begins after this outdates it: when the loader started, or when the `set` or `update` ended. */
@@ -38,8 +39,9 @@ export interface Read {
 export interface Write {
   readonly client: Client;
   readonly call: CallName;
-  /** The keys that it invalidates, by name or through a tag or `clear()`. */
+  /** The keys that it invalidates, by name or through `clear()`. */
   readonly keys: readonly Key[];
+  readonly tags: readonly string[];
   /** The keys that it leaves a row for. */
   readonly creates: readonly Key[];
   /** For `write`, the commit. */
@@ -62,6 +64,7 @@ export class History {
   readonly values: Value[] = [];
   readonly reads: Read[] = [];
   readonly writes: Write[] = [];
+  readonly touches: { readonly key: Key; readonly start: Moment; end: Moment }[] = [];
   /** The results of the updates that add 1 to a counter. */
   readonly counts: number[] = [];
   /** Those that need no look at the whole history. */
@@ -78,13 +81,13 @@ export class History {
     return { order: ++this.#order, ms: this.#timeline.nowMs };
   }
 
-  produce(fields: Pick<Value, 'key' | 'asked' | 'loaded'> & Partial<Value>): Value {
+  produce(fields: Pick<Value, 'key' | 'tags' | 'asked' | 'loaded'> & Partial<Value>): Value {
     const value: Value = { id: this.values.length, born: NEVER, ready: NEVER, outcome: 'value', ...fields };
     this.values.push(value);
     return value;
   }
 
-  beginWrite(fields: Pick<Write, 'client' | 'call' | 'keys' | 'creates'>): Write {
+  beginWrite(fields: Pick<Write, 'client' | 'call' | 'keys' | 'tags' | 'creates'>): Write {
     const write = { ...fields, start: this.now(), end: NEVER, confirmed: undefined, replayed: NEVER };
     this.writes.push(write);
     return write;

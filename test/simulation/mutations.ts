@@ -1,115 +1,207 @@
 import type { Edit, Simulate } from './bundle.ts';
-import type { Violation } from './history.ts';
-import { drawScenario, THEMES } from './scenario.ts';
+import { type CallName, drawScenario, type Scenario } from './scenario.ts';
+
+type Need = (scenario: Scenario) => boolean;
 
 export interface Mutation {
   /** A seed that has caught it. */
   readonly seed: number;
-  /** How the name of the rule that it breaks begins. */
+  /** The rule that it breaks. */
   readonly breaks: string;
+  /** The scenarios that are worth trying. */
+  readonly needs: readonly Need[];
   readonly edits: readonly Edit[];
 }
 
-const OLD = 'old value';
 const CONFIRMED = 'old value after a confirmed write';
 const OWN = "old value after the reader's unconfirmed write";
+
+const calls =
+  (name: CallName): Need =>
+  ({ steps }) =>
+    steps.filter((step) => step.kind === 'call' && step.name === name).length > 2;
+const partitions: Need = ({ steps }) => steps.filter(({ kind }) => kind === 'partition').length > 2;
+const calm: Need = (scenario) => scenario.calm;
+const lasting: Need = ({ policy }) => policy.ttl > 1000;
+const untagged: Need = ({ keys, clearable }) => !clearable && keys.every(({ tags }) => tags.length === 0);
+const lateRequests: Need = ({ troubleShare, troubles }) => troubleShare > 0 && troubles.includes('late');
+const failingRefreshes: Need = ({ failShare, policy }) => failShare > 0.1 && policy.ttl < 1000;
+const slowChange: Need = ({ change, announceForMs }) => change !== undefined && announceForMs > 500;
+const oneSlow: Need = ({ slowShares: [first = 0, second = 0] }) => Math.abs(first - second) > 0.5;
 
 const blindPut = (node: string, key: string, entry: string) =>
   `${node}.put(${key}, ${entry}.bytes, 60000, 'always').then(() => 'done', () => 'failed')`;
 
-const remove = (seed: number, breaks: string, ...edits: Edit[]): Mutation => ({ seed, breaks, edits });
-
-/** Each safeguard, and the edit to the source that removes it. */
+/** Each safeguard, and the edits to the source that remove it. */
 export const MUTATIONS: Readonly<Record<string, Mutation>> = {
-  'conditional-fill': remove(1, CONFIRMED, [
-    'cache/lease.ts',
-    'this.#first.replace(entry)',
-    blindPut('this.#first.node', 'this.#key', 'entry'),
-  ]),
-  'conditional-set': remove(1, CONFIRMED, [
-    'cache/writing/overwrite.ts',
-    'holds[targets.indexOf(node)]?.replace(entry)',
-    blindPut('node', 'key', 'entry'),
-  ]),
-  'conditional-update': remove(0, 'lost update', [
-    'cache/writing/updater.ts',
-    'hold.replace(entry)',
-    blindPut('node', 'key', 'entry'),
-  ]),
-  'late-joiners': remove(1, CONFIRMED, ['cache/loading/loads.ts', 'order.name, stopGathering', 'order.name, () => {}']),
-  'late-joiners-tokens': remove(1, CONFIRMED, ['cache/reading/misses.ts', 'running.tokens.length === 0', 'true']),
-  'waiting-for-a-lease': remove(0, 'needless load', [
-    'cache/reading/misses.ts',
-    '!running && isLeased',
-    'false && isLeased',
-  ]),
-  'tokens-before-load': remove(1, CONFIRMED, [
-    'cache/loading/loads.ts',
-    'order.policy, placeholder,',
-    'order.policy, createPlaceholder(this.#context.fleet, 0, await this.#marks.acquire(order.policy)),',
-  ]),
-  'leased-marks': remove(2, CONFIRMED, [
-    'cache/marks.ts',
-    'lease.fill(mark)',
-    `Promise.all(fleet.route.plan(key).targets.map((node) => ${blindPut('node', 'key', 'mark')}))`,
-  ]),
-  'old-before-new': remove(4, CONFIRMED, [
-    'route/migration.ts',
-    '[before.targets, gained]',
-    '[gained, before.targets]',
-  ]),
-  'lease-before-copy': remove(4, CONFIRMED, [
-    'cache/finder.ts',
-    'donated = await this.askDonor(key)',
-    'donated = peeked',
-  ]),
-  'fence-on-gained-nodes': remove(4, CONFIRMED, ['fleet/fences.ts', 'predates(origin, change) &&', 'false &&']),
-  'gutter-invalidation': remove(3, CONFIRMED, ['route/gutter.ts', '[...wave, spare]', 'wave']),
-  'replica-versions-before-load': remove(2, CONFIRMED, [
-    'cache/lease.ts',
-    'hold.replace(entry)',
-    blindPut('hold.node', 'this.#key', 'entry'),
-  ]),
-  'deletes-before-reads': remove(1, OWN, [
-    'node/health.ts',
-    'await this.#patient.replay()',
-    'this.#settings.clock.setTimer(0, () => this.#patient.replay().catch(() => {}))',
-  ]),
-  'resuming-the-plan': remove(4, 'old value after a replayed write', [
-    'fleet/fleet.ts',
-    'this.sweep(later,',
-    'this.sweep([],',
-  ]),
-  'distrust-after-overflow': remove(1, OWN, ['fleet/fences.ts', 'node.deferred.lostAt', '-Infinity']),
-  'revalidating-stale-values': remove(1, OLD, [
-    'cache/reading/answers.ts',
-    'await this.verify(request, await finder.look(request.key))',
-    'await finder.look(request.key)',
-  ]),
-  'tier-ticket': remove(6, CONFIRMED, ['cache/tier/local-tier.ts', '[this.#stripeOf(key), ...stripes]', '[]']),
-  'tier-emptied-on-bus-loss': remove(7, CONFIRMED, ['cache/tier/coherence.ts', 'this.#tier.empty();', '']),
-  'filter-add': remove(8, 'false absence', ['cache/filter/fleet-filter.ts', '|| node.invalidate(key)', '|| true']),
-  'probes-stop-on-close': remove(1, 'timer after close', ['node/node.ts', 'this.#health.stop();', '']),
-  'handled-refresh-failures': remove(1, 'unhandled rejection', [
-    'cache/reading/answers.ts',
-    'true)).catch(',
-    'true)).then(',
-  ]),
-  'waking-waiters': remove(1, 'endless call', ['cache/loading/batch.ts', 'reject(error);', ';']),
+  'conditional-fill': {
+    seed: 0,
+    breaks: CONFIRMED,
+    needs: [],
+    edits: [['cache/lease.ts', 'this.#first.replace(entry)', blindPut('this.#first.node', 'this.#key', 'entry')]],
+  },
+  'conditional-set': {
+    seed: 0,
+    breaks: CONFIRMED,
+    needs: [calls('set'), lateRequests, lasting],
+    edits: [['cache/writing/overwrite.ts', 'hold?.replace(entry)', blindPut('node', 'key', 'entry')]],
+  },
+  'conditional-update': {
+    seed: 0,
+    breaks: 'lost update',
+    needs: [calm],
+    edits: [['cache/writing/updater.ts', 'hold.replace(entry)', blindPut('node', 'key', 'entry')]],
+  },
+  'late-joiners': {
+    seed: 0,
+    breaks: CONFIRMED,
+    needs: [],
+    edits: [['cache/loading/loads.ts', 'order.name, stopGathering', 'order.name, () => {}']],
+  },
+  'tokens-of-a-joined-load': {
+    seed: 0,
+    breaks: CONFIRMED,
+    needs: [
+      calls('invalidateTags'),
+      ({ untaggedShare, policy }) => untaggedShare > 0 && policy.ttl < 100 && policy.staleIfError > policy.staleFor,
+    ],
+    edits: [['cache/reading/misses.ts', 'running.tokens.length === 0', 'true']],
+  },
+  'waiting-for-a-lease': {
+    seed: 0,
+    breaks: 'needless load',
+    needs: [calm],
+    edits: [['cache/reading/misses.ts', '!running && isLeased', 'false && isLeased']],
+  },
+  'tokens-before-load': {
+    seed: 0,
+    breaks: CONFIRMED,
+    needs: [calls('invalidateTags')],
+    edits: [
+      [
+        'cache/loading/loads.ts',
+        'order.policy, placeholder,',
+        'order.policy, createPlaceholder(this.#context.fleet, 0, await this.#marks.acquire(order.policy)),',
+      ],
+    ],
+  },
+  'leased-marks': {
+    seed: 0,
+    breaks: CONFIRMED,
+    needs: [calls('invalidateTags'), lateRequests, lasting, ({ outsider, replicas }) => outsider && replicas > 1],
+    edits: [
+      [
+        'cache/marks.ts',
+        'lease.fill(mark)',
+        `Promise.all(fleet.route.plan(key).targets.map((node) => ${blindPut('node', 'key', 'mark')}))`,
+      ],
+    ],
+  },
+  'old-before-new': {
+    seed: 0,
+    breaks: CONFIRMED,
+    needs: [slowChange, lasting, untagged, oneSlow],
+    edits: [['route/migration.ts', '[before.targets, gained]', '[gained, before.targets]']],
+  },
+  'lease-before-copy': {
+    seed: 0,
+    breaks: CONFIRMED,
+    needs: [slowChange, lasting, oneSlow],
+    edits: [['cache/finder.ts', 'donated = await this.askDonor(key)', 'donated = peeked']],
+  },
+  'fence-on-gained-nodes': {
+    seed: 0,
+    breaks: CONFIRMED,
+    needs: [lasting, ({ change }) => change !== undefined],
+    edits: [['fleet/fences.ts', 'predates(origin, change) &&', 'false &&']],
+  },
+  'gutter-invalidation': {
+    seed: 0,
+    breaks: CONFIRMED,
+    needs: [({ gutter }) => gutter !== undefined],
+    edits: [['route/gutter.ts', '[...wave, spare]', 'wave']],
+  },
+  'replica-versions-before-load': {
+    seed: 0,
+    breaks: CONFIRMED,
+    needs: [partitions, ({ replicas }) => replicas > 1],
+    edits: [['cache/lease.ts', 'hold.replace(entry)', blindPut('hold.node', 'this.#key', 'entry')]],
+  },
+  'deletes-before-reads': {
+    seed: 0,
+    breaks: OWN,
+    needs: [partitions],
+    edits: [['node/health.ts', 'await this.#patient.replay()', '']],
+  },
+  'resuming-the-plan': {
+    seed: 0,
+    breaks: 'old value after a replayed write',
+    needs: [slowChange, partitions, lasting, untagged],
+    edits: [['fleet/fleet.ts', 'this.sweep(later,', 'this.sweep([],']],
+  },
+  'distrust-after-overflow': {
+    seed: 0,
+    breaks: OWN,
+    needs: [partitions, lasting, ({ maxDeferred }) => maxDeferred === 1],
+    edits: [['fleet/fences.ts', 'node.deferred.lostAt', '-Infinity']],
+  },
+  'revalidating-stale-values': {
+    seed: 0,
+    breaks: 'invalidated value served as stale',
+    needs: [failingRefreshes, ({ policy }) => policy.staleIfError > 0],
+    edits: [
+      ['cache/reading/misses.ts', 'const hasFallback', 'request.first = sighting; const hasFallback'],
+      ['cache/reading/answers.ts', 'await this.verify(request, await finder.look(request.key))', 'request.first'],
+    ],
+  },
+  'tier-ticket': {
+    seed: 0,
+    breaks: CONFIRMED,
+    needs: [({ localTtlMs }) => localTtlMs !== undefined],
+    edits: [['cache/tier/local-tier.ts', '[this.#stripeOf(key), ...stripes]', '[]']],
+  },
+  'tier-emptied-on-bus-loss': {
+    seed: 0,
+    breaks: CONFIRMED,
+    needs: [lasting, ({ steps }) => steps.some(({ kind }) => kind === 'cut bus')],
+    edits: [['cache/tier/coherence.ts', 'this.#tier.empty();', '']],
+  },
+  'filter-drops-missed-block': {
+    seed: 0,
+    breaks: 'false absence',
+    needs: [partitions, ({ filter }) => filter],
+    edits: [['cache/filter/fleet-filter.ts', '|| node.invalidate(key)', '|| true']],
+  },
+  'probes-stop-on-close': {
+    seed: 0,
+    breaks: 'timer after close',
+    needs: [partitions],
+    edits: [['node/node.ts', 'this.#health.stop();', '']],
+  },
+  'handled-refresh-failures': {
+    seed: 0,
+    breaks: 'unhandled rejection',
+    needs: [failingRefreshes],
+    edits: [['cache/reading/answers.ts', 'true)).catch(', 'true)).then(']],
+  },
+  'failures-reach-waiters': {
+    seed: 0,
+    breaks: 'endless call',
+    needs: [failingRefreshes],
+    edits: [['cache/loading/batch.ts', 'reject(error);', ';']],
+  },
 };
 
 /**
- * Tries the mutation's seed. A change to the cache can shift a seed's schedule, so the search goes on through
- * later seeds of the same theme.
+ * The first seed that catches the mutation, from its known one on. A change to the cache can shift a seed's
+ * schedule, so up to `tries` later scenarios that meet its needs are played too.
  */
-export async function hunt(
-  simulate: Simulate,
-  { seed: first, breaks }: Mutation,
-  tries: number,
-): Promise<(Violation & { seed: number }) | undefined> {
-  for (let seed = first; seed < first + tries * THEMES.length; seed += THEMES.length) {
-    const violation = (await simulate(drawScenario(seed))).violations.find(({ rule }) => rule.startsWith(breaks));
-    if (violation) return { ...violation, seed };
+export async function hunt(simulate: Simulate, mutation: Mutation, tries: number): Promise<number | undefined> {
+  for (let seed = mutation.seed, left = tries; left > 0; seed++) {
+    const scenario = drawScenario(seed);
+    if (!mutation.needs.every((need) => need(scenario))) continue;
+    if ((await simulate(scenario)).violations.some(({ rule }) => rule === mutation.breaks)) return seed;
+    left--;
   }
   return undefined;
 }

@@ -39,6 +39,7 @@ export type CallName =
   | 'delete'
   | 'write'
   | 'update'
+  | 'touch'
   | 'count'
   | 'invalidateTags'
   | 'clear'
@@ -49,6 +50,8 @@ export interface Call {
   readonly name: CallName;
   readonly slot: number;
   readonly keys: readonly Key[];
+  /** Whether it leaves the key's tags off what it stores. */
+  readonly untagged: boolean;
   /** For `invalidateTags` and `write`. */
   readonly tags: readonly string[];
   /** How long the caller's own function takes, and whether a loader throws. */
@@ -56,6 +59,8 @@ export interface Call {
   readonly fails: boolean;
   /** Whether the row exists after a `write`. */
   readonly leavesRow: boolean;
+  /** The slot that reads the same keys the moment this call ends. */
+  readonly follower: number | undefined;
 }
 
 export interface Reshard {
@@ -79,6 +84,12 @@ export type Step = (Call | Reshard | Fault) & { readonly atMs: number };
 export type Setting = ReturnType<typeof drawSetting>;
 export type Scenario = Setting & { readonly steps: readonly Step[] };
 
+const CALLS = 24;
+const READS: CallName[] = ['getOrLoad', 'getOrLoad', 'getOrLoad', 'getOrLoad', 'getOrLoadMany', 'get', 'getMany'];
+const ABANDONED_CHANGES = [
+  [1, 2, 1, 0],
+  [1, 2, 3, 2, 1, 0],
+];
 const TAGS = ['red', 'blue'];
 const GUTTER = 'g';
 
@@ -88,9 +99,13 @@ const NODES = { memcached: ['a', 'b', 'c', 'd'], redis: ['w', 'x', 'y', 'z'] };
 function drawUrl(chance: Chance, backend: keyof typeof NODES, replicas: number): string {
   const all = NODES[backend];
   const first = chance.between(0, all.length - 1);
-  const nodes = [...all, ...all].slice(first, first + chance.between(replicas, 3));
+  const nodes = [...all, ...all].slice(first, first + chance.pick([replicas, Math.max(replicas, 2), 3]));
   const listed = nodes.map((node) => `${node}:1${chance.odds(0.1) ? ':3' : ''}`);
   return `${backend}://${listed.join(',')}?replicas=${replicas}`;
+}
+
+function serversIn(urls: readonly (string | undefined)[]): string[] {
+  return urls.join().match(/\w(?=:1)/g) ?? [];
 }
 
 /** Each feature is off in many scenarios, since a race in one is often hidden by another. */
@@ -107,7 +122,9 @@ function drawSetting(seed: number, chance: Chance) {
   const filter = has('filter');
   const tagged = chance.odds(0.45);
   const live = has('live change', filter ? 0.2 : 0);
-  const keys = Array.from({ length: chance.pick([1, 1, 2, 3]) }, (): Key => {
+  const outsider = !calm && (gutter || replicas > 1) && chance.odds(0.5);
+  const overflows = chance.odds(0.2);
+  const keys = Array.from({ length: chance.pick(overflows ? [2, 3] : [1, 1, 1, 2, 3]) }, (): Key => {
     const tags = tagged ? chance.some(TAGS, 0.3) : [];
     return { name: `k${chance.between(0, 9999)}`, tags, exists: chance.odds(filter ? 0.3 : 0.9) };
   });
@@ -115,25 +132,37 @@ function drawSetting(seed: number, chance: Chance) {
     seed,
     theme,
     calm,
-    slots: chance.between(2, 4),
+    slots: outsider ? chance.between(3, 4) : chance.pick([2, 2, 3, 4]),
+    /** Whether the last slot only reads, and never reaches one node, so that it sees what the others fall back on. */
+    outsider,
     keys: keys.filter((key, index) => keys.findIndex(({ name }) => name === key.name) === index),
     backend,
     replicas,
     url: drawUrl(chance, backend, replicas),
     gutter: gutter ? `${backend}://${GUTTER}:1` : undefined,
     change: live ? ('live' as const) : has('configured change') ? ('configured' as const) : undefined,
-    announceForMs: chance.pick([30, 100, 250]),
-    switchForMs: chance.pick([100, 600, 2000]),
+    announceForMs: chance.pick([15, 50, 150, 700]),
+    switchForMs: chance.pick([0, 300, 1500]),
     localTtlMs: bus || has('local tier', calm ? 0.2 : 0) ? chance.pick(bus ? [400, 3000] : [60, 400]) : undefined,
     bus,
     filter,
     clearable: chance.odds(0.15),
-    maxDeferred: chance.odds(0.2) ? 1 : undefined,
+    maxDeferred: overflows ? 1 : undefined,
     probeIntervalMs: chance.pick([40, 150]),
-    slowShare: chance.pick([0.02, 0.15, 0.4]),
-    troubleShare: calm ? 0 : chance.pick([0, 0, 0.02, 0.06]),
+    faults: ['partition', 'partition', 'partition', ...chance.some(['partition', 'restart', 'evict', 'crash'])],
+    /** For each process, the share of its requests and replies that are slow. */
+    slowShares: Array.from({ length: 4 }, () => chance.pick([0, 0.05, 0.3, 0.8])),
+    loadsTakeMs: chance.pick([
+      [0, 5, 20],
+      [5, 30, 120],
+      [60, 200],
+    ]),
+    untaggedShare: chance.pick([0, 0, 0.3]),
+    failShare: chance.pick([0, 0.05, 0.5]),
+    troubleShare: calm ? 0 : chance.pick([0, 0, 0.03, 0.1]),
+    troubles: chance.some<Trouble>(['late', 'late', 'lost', 'mute', 'reset'], 0.3),
     policy: {
-      ttl: chance.pick([80, 300, 20_000, 20_000]),
+      ttl: chance.pick([40, 200, 20_000, 20_000]),
       absentTtl: chance.pick([0, 200, 20_000]),
       refreshAhead: chance.pick([false, false, 0.5, 'auto'] as const),
       staleFor: chance.pick([0, 0, 0, 500]),
@@ -146,91 +175,107 @@ function drawSetting(seed: number, chance: Chance) {
   };
 }
 
-function drawCalls(setting: Setting, chance: Chance): Step[] {
-  const tags = [...new Set(setting.keys.flatMap((key) => key.tags))];
-  const writes = chance.some<CallName>(['set', 'delete', 'write', 'update']);
-  if (tags.length > 0) writes.push('invalidateTags', 'invalidateTags');
+function drawWrites(setting: Setting, chance: Chance): CallName[] {
+  const writes = chance.some<CallName>(['set', 'delete', 'write', 'update'], 0.4);
+  if (setting.keys.some((key) => key.tags.length > 0)) {
+    if (chance.odds(0.5)) writes.length = 0;
+    writes.push('invalidateTags');
+  }
   if (setting.clearable) writes.push('clear');
-  if (setting.filter) writes.push('write', 'rebuild');
+  if (setting.filter) writes.push('write', 'write', 'rebuild');
   if (setting.calm) writes.push('count', 'count');
-  const reads: CallName[] = ['getOrLoad', 'getOrLoad', 'getOrLoad', 'getOrLoad', 'getOrLoadMany', 'get', 'getMany'];
-  const writeShare = chance.pick([0.12, 0.25, 0.4]);
-  const failShare = chance.pick([0, 0.05, 0.4]);
-  const pauseMs = chance.pick([40, 120, 250]);
-  let atMs = BUS_DELAY_MS;
-  return Array.from({ length: 60 }, (_, index) => {
-    atMs += chance.between(0, chance.odds(0.3) ? pauseMs : 8);
-    const name = index === 0 && setting.filter ? 'rebuild' : chance.pick(chance.odds(writeShare) ? writes : reads);
-    const isBatch = name.endsWith('Many') || name === 'delete' || name === 'write';
-    const isTagged = name === 'invalidateTags' || (name === 'write' && tags.length > 0 && chance.odds(0.3));
-    return {
-      kind: 'call',
-      atMs,
-      name,
-      slot: chance.between(0, setting.slots - 1),
-      keys: isBatch ? chance.some(setting.keys) : [chance.pick(setting.keys)],
-      tags: isTagged ? chance.some(tags, 0.3) : [],
-      takesMs: chance.between(0, chance.odds(0.03) ? 1.3 * LOAD_TIMEOUT_MS : chance.pick([0, 5, 20, 100])),
-      fails: chance.odds(failShare),
-      leavesRow: setting.filter || chance.odds(0.85),
-    };
-  });
+  else if (chance.odds(0.2)) writes.push('touch');
+  return writes;
 }
 
-function drawReshards(setting: Setting, chance: Chance, spanMs: number): (Reshard & Step)[] {
-  const count = setting.change ? chance.between(1, 3) : 0;
-  const urls = [setting.url];
-  return Array.from({ length: count }, (_, index) => {
-    const backend = chance.odds(0.25) ? chance.pick(['memcached', 'redis'] as const) : setting.backend;
-    const replicas = setting.gutter || chance.odds(0.8) ? setting.replicas : chance.between(1, 2);
-    const url = index > 0 && chance.odds(0.7) ? (urls[index - 1] as string) : drawUrl(chance, backend, replicas);
-    urls.push(url);
-    return {
-      kind: 'reshard',
-      atMs: BUS_DELAY_MS + chance.between(1, spanMs / count / 2) + Math.floor((index * spanMs) / count),
-      url,
-      lagsMs: Array.from({ length: setting.slots }, () => chance.between(0, setting.announceForMs - 1)),
-      stages: chance.odds(0.7)
-        ? [1, 2, 3, 4]
-        : chance.pick([
-            [1, 2, 1, 0],
-            [1, 2, 3, 2, 1, 0],
-          ]),
-    };
-  });
+function drawCall(setting: Setting, chance: Chance, name: CallName): Call {
+  const tags = [...new Set(setting.keys.flatMap((key) => key.tags))];
+  const isBatch = name.endsWith('Many') || name === 'delete' || name === 'write';
+  const isTagged = name === 'invalidateTags' || (name === 'write' && tags.length > 0 && chance.odds(0.3));
+  const last = setting.slots - 1;
+  const slot = chance.between(0, setting.outsider && !READS.includes(name) ? last - 1 : last);
+  return {
+    kind: 'call',
+    name,
+    slot,
+    keys: isBatch ? chance.some(setting.keys, 0.7) : [chance.pick(setting.keys)],
+    untagged: chance.odds(setting.untaggedShare),
+    tags: isTagged ? chance.some(tags, 0.3) : [],
+    takesMs: chance.between(0, chance.odds(0.02) ? 1.3 * LOAD_TIMEOUT_MS : chance.pick(setting.loadsTakeMs)),
+    fails: chance.odds(setting.failShare),
+    leavesRow: setting.filter || chance.odds(0.85),
+    follower: chance.odds(READS.includes(name) ? 0.25 : 0.7)
+      ? chance.pick([slot, last, chance.between(0, last)])
+      : undefined,
+  };
 }
 
-function drawFaults(setting: Setting, chance: Chance, spanMs: number, urls: string[]): Step[] {
-  const servers = urls.flatMap((url) => url.match(/\w(?=:1)/g) ?? []);
-  const slots = Array.from({ length: setting.slots }, (_, slot) => slot);
-  const kinds = [
-    'partition',
-    'partition',
-    ...chance.some(['partition', 'restart', 'evict', 'crash'] as const),
-  ] as const;
-  return Array.from({ length: setting.calm ? 0 : chance.pick([0, 2, 5, 9]) }, (): Step => {
-    const atMs = chance.between(0, spanMs);
-    const server = chance.pick(servers);
-    const slot = chance.pick(slots);
-    const forMs = chance.between(10, chance.pick([100, 600]));
-    if (setting.bus && chance.odds(0.5)) return { kind: 'cut bus', atMs, slot, forMs };
-    const kind = chance.pick(kinds);
-    if (kind === 'restart') return { kind, atMs, server };
-    if (kind === 'evict') return { kind, atMs, server, share: chance.share() };
-    if (kind === 'crash') return { kind, atMs, slot };
-    const trouble = chance.pick<Trouble>(['refused', 'refused', 'late', 'lost', 'mute']);
-    return { kind, atMs, server, slots: chance.odds(0.25) ? slots : chance.some(slots, 0.3), trouble, forMs };
-  });
+function drawReshard(setting: Setting, chance: Chance, urls: readonly string[]): Reshard {
+  const backend = chance.odds(0.3) ? chance.pick(['memcached', 'redis'] as const) : setting.backend;
+  const replicas = setting.gutter || chance.odds(0.8) ? setting.replicas : chance.between(1, 2);
+  const rollback = chance.odds(0.8) ? urls.at(-2) : undefined;
+  return {
+    kind: 'reshard',
+    url: rollback ?? drawUrl(chance, backend, replicas),
+    lagsMs: Array.from({ length: setting.slots }, () => chance.between(0, setting.announceForMs - 1)),
+    stages: chance.odds(0.7) ? [1, 2, 3, 4] : chance.pick(ABANDONED_CHANGES),
+  };
+}
+
+/** `victim` is about to make a call, so it is the likeliest to be cut off. */
+function drawFault(setting: Setting, chance: Chance, urls: readonly string[], victim: number): Fault {
+  const server = chance.pick(serversIn([...urls.slice(-2), setting.gutter]));
+  const everyone = Array.from({ length: setting.slots }, (_, slot) => slot);
+  const slot = chance.pick(everyone);
+  const forMs = chance.between(10, chance.pick([60, 150, 500]));
+  if (setting.bus && chance.odds(0.5)) return { kind: 'cut bus', slot, forMs };
+  const kind = chance.pick(setting.faults);
+  if (kind === 'restart') return { kind, server };
+  if (kind === 'evict') return { kind, server, share: chance.share() };
+  if (kind === 'crash') return { kind, slot };
+  const trouble = chance.pick<Trouble>(['refused', 'refused', 'refused', 'late', 'lost', 'mute']);
+  const slots = chance.pick([[victim], [victim], everyone, chance.some(everyone)]);
+  return { kind: 'partition', server, slots, trouble, forMs };
 }
 
 /** Everything that the processes will do and suffer, apart from the fate of single requests. */
 export function drawScenario(seed: number): Scenario {
   const chance = new Chance(seed);
   const setting = drawSetting(seed, chance);
-  const calls = drawCalls(setting, chance);
-  const spanMs = (calls.at(-1) as Step).atMs;
-  const reshards = drawReshards(setting, chance, spanMs);
-  const urls = [setting.url, setting.url, setting.gutter ?? '', ...reshards.map(({ url }) => url)];
-  const steps = [...calls, ...reshards, ...drawFaults(setting, chance, spanMs, urls)];
-  return { ...setting, steps: steps.sort((a, b) => a.atMs - b.atMs) };
+  const writes = drawWrites(setting, chance);
+  const writeShare = chance.pick([0.15, 0.3, 0.4]);
+  const faultShare = setting.calm ? 0 : chance.pick([0, 0.08, 0.2, 0.3]);
+  const lullShare = chance.pick([0, 0.2, 0.6]);
+  const pauseMs = chance.pick([40, 120, 300]);
+  const reshardEvery = setting.change ? chance.pick([CALLS, 12, 8]) : undefined;
+  // An entry outlasts a change only if nobody writes it meanwhile.
+  const restMs = reshardEvery !== CALLS && chance.odds(0.4) ? 4 * setting.announceForMs + setting.switchForMs : 0;
+  const urls = [setting.url];
+  const steps: Step[] = [];
+  if (setting.outsider) {
+    const server = chance.pick(serversIn(urls));
+    steps.push({ kind: 'partition', atMs: 0, server, slots: [setting.slots - 1], trouble: 'refused', forMs: 10_000 });
+  }
+  let atMs = BUS_DELAY_MS;
+  for (let index = 0; index < CALLS; index++) {
+    if (reshardEvery && index % reshardEvery === 2) {
+      const reshard = drawReshard(setting, chance, urls);
+      urls.push(reshard.url);
+      atMs += Math.min(restMs, TIMEOUT_MS);
+      steps.push({ ...reshard, atMs });
+      atMs += restMs;
+    }
+    const name = index === 0 && setting.filter ? 'rebuild' : chance.pick(chance.odds(writeShare) ? writes : READS);
+    const call = drawCall(setting, chance, name);
+    atMs += chance.between(0, chance.odds(0.35) ? pauseMs : 15);
+    if (chance.odds(faultShare)) steps.push({ ...drawFault(setting, chance, urls, call.slot), atMs });
+    atMs += chance.between(0, 2);
+    steps.push({ ...call, atMs });
+    if (index < CALLS - 1 && (READS.includes(name) || !chance.odds(lullShare))) continue;
+    // What a late or lost write has left behind shows only if everyone looks before the next write hides it.
+    atMs += chance.between(2 * TIMEOUT_MS, 7 * TIMEOUT_MS);
+    const look = { ...call, name: 'getMany', keys: setting.keys, tags: [], follower: undefined, atMs } as const;
+    for (let slot = 0; slot < setting.slots; slot++) steps.push({ ...look, slot });
+  }
+  return { ...setting, steps };
 }

@@ -2,7 +2,7 @@ import { systemClock } from '@ringway/contract';
 import { loadHash } from '@ringway/ring';
 import { type Coverage, check, emptyCoverage } from './checks.ts';
 import type { Violation } from './history.ts';
-import type { Scenario, Step } from './scenario.ts';
+import type { Call, Scenario, Step } from './scenario.ts';
 import type { App } from './world/app.ts';
 import { Caller } from './world/caller.ts';
 import { Operator } from './world/operator.ts';
@@ -20,13 +20,17 @@ export interface Outcome {
 async function play(world: World): Promise<void> {
   const { scenario, timeline, history } = world;
   const operator = new Operator(world);
+  const call = async (made: Call) => {
+    for (const app of world.slots) app.noteReplays();
+    const app = world.slots[made.slot] as App;
+    if (app.cache) await new Caller(world, app, app.cache, made).run();
+  };
   const take = async (step: Step) => {
     await timeline.sleep(step.atMs);
     if (step.kind === 'reshard') return operator.reshard(step);
     if (step.kind !== 'call') return world.suffer(step);
-    for (const app of world.slots) app.noteReplays();
-    const app = world.slots[step.slot] as App;
-    return app.cache && new Caller(world, app, app.cache, step).run();
+    await call(step);
+    if (step.follower !== undefined) await call({ ...step, name: 'getOrLoadMany', slot: step.follower, tags: [] });
   };
   for (let slot = 0; slot < scenario.slots; slot++) await world.deploy(slot, { url: scenario.url });
   const fail = (rule: string, detail: string) => void history.violations.push({ rule, detail });

@@ -1,5 +1,5 @@
 import type { Cache, Confirmation } from 'ringway';
-import type { Moment, Value, Write } from '../history.ts';
+import { type Moment, NEVER, type Value, type Write } from '../history.ts';
 import { type Call, type Key, LOAD_TIMEOUT_MS } from '../scenario.ts';
 import type { App } from './app.ts';
 import type { World } from './world.ts';
@@ -14,6 +14,8 @@ export class Caller {
   readonly #cache: Cache<number>;
   readonly #call: Call;
   readonly #start: Moment;
+  /** The tags of what it stores. */
+  readonly #tags: readonly string[];
   /** What a `set` or an `update` has offered to the cache. */
   readonly #offered: Value[] = [];
   #write: Write | undefined;
@@ -24,6 +26,7 @@ export class Caller {
     this.#cache = cache;
     this.#call = call;
     this.#start = world.history.now();
+    this.#tags = call.untagged ? [] : (call.keys[0] as Key).tags;
   }
 
   async run(): Promise<void> {
@@ -31,7 +34,7 @@ export class Caller {
     const { name, keys, tags } = this.#call;
     const app = this.#app;
     const named = ['invalidateTags', 'clear', 'rebuild', 'count'].includes(name) ? [] : keys.map((key) => key.name);
-    const label = `${name}(${[...named, ...tags]})`;
+    const label = `${name}(${[...named, ...tags]}${this.#call.untagged ? ', untagged' : ''})`;
     let outcome: string;
     timeline.log?.(app.name, `calls ${label}`);
     try {
@@ -53,11 +56,10 @@ export class Caller {
     const { name, keys, tags, takesMs } = this.#call;
     const cache = this.#cache;
     const key = keys[0] as Key;
-    const options = { tags: key.tags };
+    const options = { tags: this.#tags };
     // The entries of one call all get its tags, so only keys with the same tags go together.
     const alike = keys.filter((other) => `${other.tags}` === `${key.tags}`);
     const names = (chosen: readonly Key[]) => chosen.map((one) => one.name);
-    const tagged = scenario.keys.filter((other) => other.tags.some((tag) => tags.includes(tag)));
     switch (name) {
       case 'get':
         return this.#saw(key, await cache.get(key.name));
@@ -82,13 +84,20 @@ export class Caller {
         this.#begin(keys);
         return this.#ended(await cache.delete(names(keys)));
       case 'invalidateTags':
-        this.#begin(tagged);
+        this.#begin([]);
         return this.#ended(await cache.invalidateTags(tags));
       case 'clear':
         this.#begin(scenario.keys);
         return this.#ended(await cache.clear());
       case 'write':
-        return this.#ended(await cache.write(names(keys), () => this.#commit(tagged), { tags }));
+        return this.#ended(await cache.write(names(keys), () => this.#commit(), { tags }));
+      case 'touch': {
+        const touch = { key, start: this.#start, end: NEVER };
+        history.touches.push(touch);
+        const { touched } = await cache.touch(key.name);
+        touch.end = history.now();
+        return touched ? 'finds a value' : 'finds nothing';
+      }
       case 'count': {
         const { value } = await cache.update<number>(COUNTER, (count = 0) => count + 1, { ttl: '1h' });
         history.counts.push(value);
@@ -112,7 +121,14 @@ export class Caller {
     const { takesMs, fails } = this.#call;
     const values = keys.map((key) => {
       const outcome = fails || takesMs >= LOAD_TIMEOUT_MS ? 'failed' : rows.has(key) ? 'value' : 'absent';
-      const value = history.produce({ key, asked: this.#start, born: history.now(), loaded: true, outcome });
+      const value = history.produce({
+        key,
+        tags: this.#tags,
+        asked: this.#start,
+        born: history.now(),
+        loaded: true,
+        outcome,
+      });
       timeline.log?.(this.#app.name, `loads ${key.name} as v${value.id} (${outcome}), which takes ${takesMs} ms`);
       return value;
     });
@@ -130,25 +146,26 @@ export class Caller {
     return id;
   }
 
-  async #commit(tagged: readonly Key[]): Promise<void> {
+  async #commit(): Promise<void> {
     const { timeline, rows } = this.#world;
     const { keys, takesMs, leavesRow } = this.#call;
     await timeline.sleep(takesMs / 4);
     if (this.#app.crashed) return;
     for (const key of keys) rows[leavesRow ? 'add' : 'delete'](key);
     timeline.log?.(this.#app.name, `commits ${leavesRow ? 'a row' : 'no row'}`);
-    this.#begin([...keys, ...tagged], leavesRow ? keys : []);
+    this.#begin(keys, leavesRow ? keys : []);
   }
 
   #offer(key: Key, base?: Value): number {
-    const value = this.#world.history.produce({ key, asked: this.#start, loaded: false, base });
+    const value = this.#world.history.produce({ key, tags: this.#tags, asked: this.#start, loaded: false, base });
     this.#world.timeline.log?.(this.#app.name, `offers v${value.id}${base ? `, made from v${base.id}` : ''}`);
     this.#offered.push(value);
     return value.id;
   }
 
   #begin(keys: readonly Key[], creates: readonly Key[] = []): void {
-    this.#write = this.#world.history.beginWrite({ client: this.#app, call: this.#call.name, keys, creates });
+    const { name, tags } = this.#call;
+    this.#write = this.#world.history.beginWrite({ client: this.#app, call: name, keys, tags, creates });
   }
 
   #ended({ confirmed }: Confirmation): string {

@@ -49,14 +49,12 @@ export class Network {
 
   /** `position` counts the requests in flight on the same connection. */
   fate(slot: number, server: string, position: number): Fate {
-    const { seed, slowShare, troubleShare, calm } = this.#scenario;
+    const { seed, slowShares, troubleShare, troubles, calm } = this.#scenario;
     const { nowMs } = this.timeline;
     const chance = new Chance(seed, slot, server.charCodeAt(0), nowMs, position);
-    const delayMs = () => chance.between(0, chance.odds(slowShare) ? SLOWEST_MS : 4);
+    const delayMs = () => chance.between(0, chance.odds(slowShares[slot] as number) ? SLOWEST_MS : 4);
     const cut = this.#partitions.find((p) => nowMs < p.untilMs && p.server === server && p.slots.includes(slot));
-    const stray = chance.odds(troubleShare)
-      ? chance.pick<Trouble>(['late', 'late', 'lost', 'mute', 'reset'])
-      : undefined;
+    const stray = chance.odds(troubleShare) ? chance.pick(troubles) : undefined;
     const trouble = cut?.trouble ?? stray;
     const lateMs = cut ? cut.untilMs - nowMs : chance.between(TIMEOUT_MS, 6 * TIMEOUT_MS);
     const outMs = delayMs() + (trouble === 'late' ? lateMs : 0);

@@ -1,7 +1,7 @@
-import { setImmediate as settle } from 'node:timers/promises';
 import type { CancelTimer, Clock } from 'ringway';
 
 export const EPOCH_MS = Date.UTC(2025, 0, 1);
+const BATCH_EVENTS = 64;
 
 interface Event {
   readonly dueMs: number;
@@ -65,21 +65,29 @@ export class Timeline {
   /** Runs events, letting promises settle after each, until `work` ends. Says whether it did within `limitMs`. */
   async run(work: Promise<unknown>, limitMs: number): Promise<boolean> {
     const endMs = this.nowMs + limitMs;
-    let ended = false;
-    const watched = work.finally(() => {
-      ended = true;
-    });
-    watched.catch(() => {});
-    await settle();
-    while (!ended) {
-      const event = this.#events.pop();
-      if (!event || event.dueMs > endMs) return false;
-      if (!event.task) continue;
-      this.nowMs = event.dueMs;
-      event.task();
-      await settle();
+    let state = 'running' as 'running' | 'ended' | 'stuck';
+    const end = () => {
+      state = 'ended';
+    };
+    const step = () => {
+      if (state === 'running' && !this.#fireNext(endMs)) state = 'stuck';
+    };
+    work.then(end, end);
+    while (state === 'running') {
+      // Node settles promises between immediates, and a batch of them costs one turn of the event loop.
+      for (let count = 0; count < BATCH_EVENTS; count++) setImmediate(step);
+      await new Promise((resolve) => setImmediate(resolve));
     }
-    await watched;
+    if (state === 'ended') await work;
+    return state === 'ended';
+  }
+
+  #fireNext(endMs: number): boolean {
+    let event = this.#events.pop();
+    while (event && !event.task) event = this.#events.pop();
+    if (!event || event.dueMs > endMs) return false;
+    this.nowMs = event.dueMs;
+    event.task?.();
     return true;
   }
 }
