@@ -1,0 +1,80 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { FleetBackend } from 'ringway/testing';
+import { type Case, nameOf, type Settings } from './case.ts';
+import { isRingway, type Job, type Sample } from './job.ts';
+import type { Comparison, Profile, Race, Suite } from './results.ts';
+import { topCosts } from './rig/profile.ts';
+import type { Rig } from './rig/rig.ts';
+import type { Worker } from './rig/worker.ts';
+import { turnOrder } from './statistics.ts';
+import type { Turn } from './worker/workload.ts';
+
+export interface RacePlan {
+  readonly suite: Suite;
+  readonly words: readonly string[];
+  readonly backend?: FleetBackend | undefined;
+  /** Kills the server before the timing, so that a read which leaves the process fails the case. */
+  readonly offline?: boolean;
+  readonly jobs: readonly Job[];
+  readonly comparisons: readonly Comparison[];
+  /** The busiest first, since it warms the code up soonest. */
+  readonly inFlight: readonly number[];
+  readonly rounds: number;
+  readonly durationMs: number;
+}
+
+const PROFILE_ROWS = 25;
+
+export function raceCase(plan: RacePlan): Case {
+  const { suite, words, inFlight } = plan;
+  return {
+    suite,
+    words,
+    inFlight,
+    run: (rig, settings, chosen) => runRace({ ...plan, inFlight: chosen }, rig, settings),
+  };
+}
+
+/** Gives each job a process. They warm up, and then take turns, so only one is ever at work. */
+export async function runRace(plan: RacePlan, rig: Rig, settings: Settings): Promise<(Race | Profile)[]> {
+  const { rounds = plan.rounds, durationMs = plan.durationMs, profileDirectory } = settings;
+  const [node] = plan.backend ? (await rig.startFleet(plan.backend, 1)).nodes : [];
+  const server = node && { host: node.host, port: node.port };
+  const runners = plan.jobs.map((job) => ({ job, worker: rig.startWorker(job.client) }));
+  await Promise.all(runners.map(({ job, worker }) => worker.call('prepare', job, server)));
+  if (plan.offline) await node?.kill();
+
+  const outcomes: (Race | Profile)[] = [];
+  for (const inFlight of plan.inFlight) {
+    // A new process gets two turns to warm up in, and a warm one half a turn to settle.
+    for (const share of outcomes.length === 0 ? [1, 1] : [0.5]) {
+      for (const { worker } of runners) await worker.call('takeTurn', { inFlight, durationMs: share * durationMs });
+    }
+    const field = runners.map((runner) => ({ ...runner, samples: [] as Sample[] }));
+    for (let round = 0; round < rounds; round++) {
+      for (const { worker, samples } of turnOrder(field, round)) {
+        samples.push(await worker.call('takeTurn', { inFlight, durationMs }));
+      }
+    }
+    const entrants = field.map(({ job, samples }) => ({ job, samples }));
+    outcomes.push({ kind: 'race', inFlight, durationMs, entrants, comparisons: plan.comparisons });
+
+    if (profileDirectory === undefined) continue;
+    for (const [i, { job, worker }] of runners.entries()) {
+      if (!isRingway(job.client)) continue;
+      const title = `${nameOf(plan)} ${inFlight}, worker ${i + 1}: ${job.client}`;
+      outcomes.push(await profile(worker, { inFlight, durationMs: rounds * durationMs }, title, profileDirectory));
+    }
+  }
+  return outcomes;
+}
+
+/** A turn of its own, after the timed ones, which the profiler would slow. */
+async function profile(worker: Worker, turn: Turn, title: string, directory: string): Promise<Profile> {
+  const recording = await worker.call('profileTurn', turn);
+  const file = join(directory, `${title.toLowerCase().replace(/\W+/g, '-')}.cpuprofile`);
+  await mkdir(directory, { recursive: true });
+  await writeFile(file, JSON.stringify(recording));
+  return { kind: 'profile', title, file, costs: topCosts(recording, PROFILE_ROWS) };
+}

@@ -1,0 +1,19 @@
+import type { Address, ClientName } from '../../job.ts';
+import { recordValues, textValues, type Values } from '../values.ts';
+import { BARE_CLIENTS } from './bare.ts';
+import { CACHE_CLIENTS } from './caches.ts';
+import type { Client } from './client.ts';
+
+/** A connected client, with the kind of values that it stores. */
+export interface Subject {
+  readonly client: Client;
+  readonly values: Values;
+  readonly isCache: boolean;
+}
+
+/** Only the library that is asked for gets loaded. */
+export async function openSubject(name: ClientName, server: Address, valueBytes: number): Promise<Subject> {
+  const isCache = name in CACHE_CLIENTS;
+  const client = await { ...BARE_CLIENTS, ...CACHE_CLIENTS }[name](server, valueBytes);
+  return { client, isCache, values: isCache ? recordValues(valueBytes) : textValues(valueBytes) };
+}
