@@ -48,7 +48,7 @@ function withoutLogins(message: string, args: readonly string[]): string {
   let safe = message;
   for (const arg of args.filter((text) => MAY_HOLD_PASSWORD.test(text))) {
     // The part that every way of quoting leaves as it is.
-    const [start = ''] = /^[^\\'"\p{Cc}]{0,60}/u.exec(arg.replace(/^--[\w-]+=|^['"]/, '')) ?? [];
+    const [start = ''] = /^[^\\'"\p{Cc}]{0,60}/u.exec(arg.replace(/^(?:--[\w-]+=)?['"]*/, '')) ?? [];
     const quoted = new RegExp(`['"\`=]+${start.replace(/[^\w\s]/g, '\\$&')}.*`, 's');
     if (start !== '') safe = safe.replace(quoted, '(an argument that may hold a password)');
   }

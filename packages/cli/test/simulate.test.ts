@@ -24,7 +24,8 @@ test('it prints a table of policies by size', async () => {
 });
 
 test('every policy runs by default, and the trace may come last', async () => {
-  const { policies } = await json(['simulate', '--sizes', '10', traceFile()]);
+  const { policies, notes } = await json(['simulate', '--sizes', '10', traceFile()]);
+  expect(notes).toEqual([]);
   expect(policies).toEqual(POLICIES.map((policy) => ({ policy, hits: [2], hitRatios: [0.4] })));
 });
 
@@ -59,8 +60,6 @@ test('progress goes to a terminal’s stderr, and is wiped before the result', a
   expect(JSON.parse(stdout).requests).toBe(5);
 });
 
-test('a trace in which no line repeats gets a hint', async () => {
-  expect((await ringway(['simulate', traceFile('1,a\n2,a\n'), '--sizes', '2'])).stdout).toContain(
-    'Each whole line is a key',
-  );
+test.each(['time,key\n1,a\n1,a\n', '1 a 512\n1 a 512\n', '1|a\n2|a\n'])('lines like %j get a hint', async (lines) => {
+  expect((await ringway(['simulate', traceFile(lines), '--sizes', '2'])).stdout).toContain('Each whole line was read');
 });

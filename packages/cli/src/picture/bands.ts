@@ -9,12 +9,13 @@ export type Band = (typeof BANDS)[number];
 /** Path data for the stretch from `start` to `end` of a band. */
 export type Shape = (start: number, end: number) => string;
 
-/** One path for each colour. A moving arc has the colour of its new owner. */
+/** One path for each colour. A moving arc has the colour of its new owner, or of its old one if the new is grey. */
 export function drawBand(band: Band, arcs: readonly Arc[], palette: Palette, shape: Shape): string {
   const runs: { colour: string; start: number; end: number }[] = [];
   for (const { start, end, from, to } of arcs) {
     if (band === 'moving' && from === to) continue;
-    const colour = palette.colourOf(band === 'before' ? from : to);
+    const showsOld = band === 'before' || (band === 'moving' && !palette.named.includes(to));
+    const colour = palette.colourOf(showsOld ? from : to);
     const last = runs.at(-1);
     if (last?.colour === colour && last.end === start) last.end = end;
     else runs.push({ colour, start, end });

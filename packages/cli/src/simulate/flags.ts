@@ -1,12 +1,10 @@
 import { inspect } from 'node:util';
-import { findPolicy, POLICIES, type PolicyName } from '@ringway/local';
+import { findPolicy, MOST_ENTRIES, POLICIES, type PolicyName } from '@ringway/local';
 
 import { count } from '../terminal/figures.ts';
 import { UsageError } from '../usage-error.ts';
 
 const MAX_SIZES = 32;
-/** LocalCache holds no more, whatever it is asked for. */
-const MOST_ENTRIES = 7_000_000;
 const EXAMPLE = 'such as --sizes 500,10k,1m';
 /** `10,000` and `2,500`, but not `50,100`. */
 const THOUSANDS_COMMA = /\d,0\d\d\b|(?:^|[\s,;])\d,\d{3}(?!\w)/;

@@ -7,6 +7,8 @@ import { UsageError } from '../usage-error.ts';
 import { readPolicies, readSizes } from './flags.ts';
 
 const PROGRESS_EVERY_MS = 100;
+const FIELD_SEPARATOR = /[,;\s]/;
+const WHOLE_LINES = 'Each whole line was read as a key. If the lines hold times or other fields too, cut those off.';
 
 export interface SimulateFlags {
   readonly sizes: readonly string[];
@@ -26,10 +28,22 @@ export async function simulate(
   if (path === undefined) throw new UsageError('Name the trace: a file with one key per line, or - for standard input');
   const sizes = readSizes(lists);
   const policies = readPolicies(flags.policies);
-  const result = await replay(readTrace(path, { onProgress: progressOn(terminal) }), { policies, sizes });
+  let looksLikeTable: boolean | undefined;
+  async function* batches(from: string): AsyncGenerator<string[]> {
+    for await (const keys of readTrace(from, { onProgress: progressOn(terminal) })) {
+      looksLikeTable ??= keys.filter((key) => FIELD_SEPARATOR.test(key)).length > keys.length * 0.9;
+      yield keys;
+    }
+  }
+  const result = await replay(batches(path), { policies, sizes });
+  const notes = looksLikeTable || result.policies.every(({ hits }) => !hits.some(Boolean)) ? [WHOLE_LINES] : [];
   const { requests } = result;
   const rows = result.policies.map((row) => ({ ...row, hitRatios: row.hits.map((hits) => hits / requests) }));
-  terminal.report({ requests, sizes, policies: rows }, () => show(result, sizes, terminal));
+  terminal.report({ requests, sizes, policies: rows, notes }, () => {
+    show(result, sizes, terminal);
+    if (notes.length > 0) terminal.line();
+    for (const note of notes) terminal.paragraph(note);
+  });
   return EXIT.ok;
 }
 
@@ -58,7 +72,4 @@ function show({ requests, policies }: ReplayResult, sizes: readonly number[], te
     { title: 'Policy', cell: ({ policy }) => (policy === DEFAULT_POLICY ? `${policy} (default)` : policy) },
     ...columns,
   ]);
-  if (policies.some(({ hits }) => hits.some(Boolean))) return;
-  terminal.line();
-  terminal.paragraph('Nothing hit. Each whole line is a key: if the lines hold times or other fields, cut those off.');
 }
