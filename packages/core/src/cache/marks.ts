@@ -34,7 +34,7 @@ export class Marks {
   async acquire(policy: Policy): Promise<readonly Token[] | undefined> {
     const tokens = await Promise.all(
       policy.marks.map(async (mark) => {
-        const sighting = await this.#look(mark);
+        const sighting = await this.#lookLasting(mark, this.#context.clock.now() + policy.leaseTtlMs);
         const value = sighting && (tokenIn(sighting.entry) ?? (await this.#makeOnce(mark, sighting, policy)));
         return value === undefined ? undefined : { mark, value };
       }),
@@ -57,6 +57,15 @@ export class Marks {
 
   #look(mark: string): Promise<Sighting | undefined> {
     return this.#looks.next(mark, () => this.#context.finder.look(markKey(mark)));
+  }
+
+  /** A mark in its last moments would expire under the load, before the lease's first renewal extends it. */
+  async #lookLasting(mark: string, until: number): Promise<Sighting | undefined> {
+    const sighting = await this.#look(mark);
+    const value = tokenIn(sighting?.entry);
+    if (value === undefined || (sighting?.entry?.expiresAt ?? 0) >= until) return sighting;
+    await this.#extend({ mark, value }, until);
+    return this.#look(mark);
   }
 
   /** Joining late is harmless here: an outdated token only makes an entry that nobody will use. */
