@@ -1,0 +1,120 @@
+import { describe, expect, it } from 'vitest';
+import { createRig, keyOn, START } from './rig.ts';
+
+const [OLD, NEW] = ['memory://a', 'memory://a,b'];
+const [moved, unmoved] = [await keyOn({ 'a,b': 'b' }), await keyOn({ 'a,b': 'a' })];
+
+function growing() {
+  const rig = createRig();
+  return { ...rig, openIn: (phase, options) => rig.open({ previous: OLD, phase, ...options }, NEW) };
+}
+
+it.each([
+  ['announce', 'old', ['a']],
+  ['switch', 'old', ['a', 'b']],
+  ['drain', undefined, ['a']],
+])('in %s, a key that moves reads as %s and is then held by %j', async (phase, value, held) => {
+  const { open, openIn, holders } = growing();
+  await (await open()).set(moved, 'old');
+  expect(await (await openIn(phase)).get(moved)).toBe(value);
+  expect(await holders(moved)).toEqual(held);
+});
+
+describe.each([
+  ['announce', 'a'],
+  ['switch', 'b'],
+  ['drain', 'b'],
+])('in %s', (phase, home) => {
+  it('a delete goes to the old owner and then the new, and once for a key that stays', async () => {
+    const { openIn, trace } = growing();
+    const cache = await openIn(phase);
+    expect(await trace(() => cache.delete(moved))).toEqual([`delete a ${moved}`, `delete b ${moved}`]);
+    expect(await trace(() => cache.delete(unmoved))).toEqual([`delete a ${unmoved}`]);
+  });
+
+  it.each(['set', 'update'])(`%s leaves the value on ${home} alone`, async (call) => {
+    const { open, openIn, holders } = growing();
+    await (await open()).set(moved, 'old');
+    await (await openIn('switch')).get(moved);
+    const cache = await openIn(phase);
+    await cache[call](moved, call === 'set' ? 'new' : () => 'new');
+    expect([await holders(moved), await cache.get(moved)]).toEqual([[home], 'new']);
+  });
+});
+
+describe('a copy from the old fleet', () => {
+  it('keeps its expiry and its tags', async () => {
+    const { open, openIn, clock, entry } = growing();
+    const tag = await keyOn({ 'a,b': 'b' }, '~rw:t:');
+    await (await open()).set(moved, 'old', { ttl: 1000, staleFor: 500, tags: tag });
+    await clock.advance(600);
+    await (await openIn('switch')).get(moved);
+    expect(await entry(moved, 'b')).toMatchObject({ freshUntil: START + 1000, expiresAt: START + 1500 });
+    const drained = await openIn('drain');
+    expect(await drained.get(moved)).toBe('old');
+    await drained.invalidateTags(tag);
+    expect(await drained.get(moved)).toBeUndefined();
+  });
+
+  it('is what an update starts from', async () => {
+    const { open, openIn } = growing();
+    await (await open()).set(moved, 5);
+    expect((await (await openIn('switch')).update(moved, (count) => count + 1)).value).toBe(6);
+  });
+
+  it("is deleted again once the old owner has taken a write's deferred delete", async () => {
+    const { open, openIn, fail, heal, clock } = growing();
+    await (await open()).set(moved, 'old');
+    const [writer, reader] = [await openIn('switch'), await openIn('switch')];
+    fail({ by: writer, node: 'a' });
+    expect(await writer.delete(moved)).toEqual({ confirmed: false });
+    expect(await reader.get(moved)).toBe('old');
+    heal();
+    await clock.advance(500);
+    expect(await reader.get(moved)).toBeUndefined();
+  });
+
+  it('gives way to the loader when the old owner is down', async () => {
+    const { openIn, fail, holders } = growing();
+    fail({ node: 'a' });
+    expect(await (await openIn('switch')).getOrLoad(moved, () => 'row')).toBe('row');
+    expect(await holders(moved)).toEqual(['b']);
+  });
+});
+
+describe('a rollback', () => {
+  it.each([
+    ['with since', { since: START + 1000 }],
+    ['without since', {}],
+  ])('%s revives nothing, and keeps the keys that never moved', async (_, options) => {
+    const { open, clock } = growing();
+    const before = await open();
+    await Promise.all([before.set(moved, 'outdated'), before.set(unmoved, 'kept')]);
+    await (await open({}, NEW)).set(moved, 'current');
+    await clock.advance(1000);
+    const back = await open({ previous: NEW, phase: 'switch', ...options }, OLD);
+    expect([await back.get(moved), await back.get(unmoved)]).toEqual(['current', 'kept']);
+  });
+
+  it('by setNodes revives nothing after it has ended', async () => {
+    const { open, clock } = growing();
+    const cache = await open({ announceFor: 0, switchFor: 0 });
+    await cache.set(moved, 'outdated');
+    await cache.setNodes(NEW);
+    await clock.advance(1);
+    await cache.delete(moved);
+    await cache.setNodes(OLD);
+    await clock.advance(1);
+    expect(cache.stats().phase).toBeUndefined();
+    expect(await cache.get(moved)).toBeUndefined();
+  });
+});
+
+it('ignores every entry from before a since that has no previous', async () => {
+  const { open, clock } = growing();
+  const writer = await open();
+  await writer.set('before', 1);
+  await clock.advance(1);
+  await writer.set('at', 2);
+  expect(await (await open({ since: START + 1 })).getMany(['before', 'at'])).toEqual(new Map([['at', 2]]));
+});
