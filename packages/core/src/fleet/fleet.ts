@@ -126,8 +126,12 @@ export class Fleet {
     const confirmed = await act(plan);
     if (this.route === route) return confirmed;
     const known = plan.waves.flat();
-    const gained = this.route.plan(key).waves.some((wave) => wave.some((node) => !known.includes(node)));
-    return gained ? (await this.invalidate(key)) && confirmed : confirmed;
+    const cleared = await this.write(key, async ({ waves }) => {
+      const first = waves.findIndex((wave) => wave.some((node) => !known.includes(node)));
+      const gained = waves[first]?.filter((node) => !known.includes(node));
+      return !gained || this.sweep([gained, ...waves.slice(first + 1)], (node) => node.invalidate(key));
+    });
+    return cleared && confirmed;
   }
 
   stats(): FleetStats {
