@@ -170,6 +170,7 @@ export function* check(world: World, coverage: Coverage): Iterable<Violation> {
     if (scenario.calm && write.confirmed === false)
       yield { rule: 'unconfirmed without a fault', detail: nameOf(write) };
   }
+  // A key that moves may go cold, and processes in different phases disagree on its owner.
   if (scenario.calm && history.firstReshard === NEVER) {
     yield* checkLoads(world, coverage);
     yield* checkCounts(history, coverage);

@@ -35,31 +35,31 @@ const blindPut = (node: string, key: string, entry: string) =>
 /** Each safeguard, and the edits to the source that remove it. */
 export const MUTATIONS: Readonly<Record<string, Mutation>> = {
   'conditional-fill': {
-    seed: 0,
+    seed: 1,
     breaks: CONFIRMED,
     needs: [],
     edits: [['cache/lease.ts', 'this.#first.replace(entry)', blindPut('this.#first.node', 'this.#key', 'entry')]],
   },
   'conditional-set': {
-    seed: 0,
+    seed: 2872,
     breaks: CONFIRMED,
     needs: [calls('set'), lateRequests, lasting],
     edits: [['cache/writing/overwrite.ts', 'hold?.replace(entry)', blindPut('node', 'key', 'entry')]],
   },
   'conditional-update': {
-    seed: 0,
+    seed: 10,
     breaks: 'lost update',
     needs: [calm],
     edits: [['cache/writing/updater.ts', 'hold.replace(entry)', blindPut('node', 'key', 'entry')]],
   },
   'late-joiners': {
-    seed: 0,
+    seed: 13,
     breaks: CONFIRMED,
     needs: [],
     edits: [['cache/loading/loads.ts', 'order.name, stopGathering', 'order.name, () => {}']],
   },
   'tokens-of-a-joined-load': {
-    seed: 0,
+    seed: 31940,
     breaks: CONFIRMED,
     needs: [
       calls('invalidateTags'),
@@ -68,13 +68,13 @@ export const MUTATIONS: Readonly<Record<string, Mutation>> = {
     edits: [['cache/reading/misses.ts', 'running.tokens.length === 0', 'true']],
   },
   'waiting-for-a-lease': {
-    seed: 0,
+    seed: 10,
     breaks: 'needless load',
     needs: [calm],
     edits: [['cache/reading/misses.ts', '!running && isLeased', 'false && isLeased']],
   },
   'tokens-before-load': {
-    seed: 0,
+    seed: 81,
     breaks: CONFIRMED,
     needs: [calls('invalidateTags')],
     edits: [
@@ -86,7 +86,7 @@ export const MUTATIONS: Readonly<Record<string, Mutation>> = {
     ],
   },
   'leased-marks': {
-    seed: 0,
+    seed: 133422,
     breaks: CONFIRMED,
     needs: [calls('invalidateTags'), lateRequests, lasting, ({ outsider, replicas }) => outsider && replicas > 1],
     edits: [
@@ -98,55 +98,55 @@ export const MUTATIONS: Readonly<Record<string, Mutation>> = {
     ],
   },
   'old-before-new': {
-    seed: 0,
+    seed: 89645,
     breaks: CONFIRMED,
     needs: [slowChange, lasting, untagged, oneSlow],
     edits: [['route/migration.ts', '[before.targets, gained]', '[gained, before.targets]']],
   },
   'lease-before-copy': {
-    seed: 0,
+    seed: 89645,
     breaks: CONFIRMED,
     needs: [slowChange, lasting, oneSlow],
     edits: [['cache/finder.ts', 'donated = await this.askDonor(key)', 'donated = peeked']],
   },
   'fence-on-gained-nodes': {
-    seed: 0,
+    seed: 149,
     breaks: CONFIRMED,
     needs: [lasting, ({ change }) => change !== undefined],
     edits: [['fleet/fences.ts', 'predates(origin, change) &&', 'false &&']],
   },
   'gutter-invalidation': {
-    seed: 0,
+    seed: 133,
     breaks: CONFIRMED,
     needs: [({ gutter }) => gutter !== undefined],
     edits: [['route/gutter.ts', '[...wave, spare]', 'wave']],
   },
   'replica-versions-before-load': {
-    seed: 0,
+    seed: 438,
     breaks: CONFIRMED,
     needs: [partitions, ({ replicas }) => replicas > 1],
     edits: [['cache/lease.ts', 'hold.replace(entry)', blindPut('hold.node', 'this.#key', 'entry')]],
   },
   'deletes-before-reads': {
-    seed: 0,
+    seed: 151,
     breaks: OWN,
     needs: [partitions],
     edits: [['node/health.ts', 'await this.#patient.replay()', '']],
   },
   'resuming-the-plan': {
-    seed: 0,
+    seed: 142474,
     breaks: 'old value after a replayed write',
     needs: [slowChange, partitions, lasting, untagged],
     edits: [['fleet/fleet.ts', 'this.sweep(later,', 'this.sweep([],']],
   },
   'distrust-after-overflow': {
-    seed: 0,
+    seed: 583,
     breaks: OWN,
     needs: [partitions, lasting, ({ maxDeferred }) => maxDeferred === 1],
     edits: [['fleet/fences.ts', 'node.deferred.lostAt', '-Infinity']],
   },
   'revalidating-stale-values': {
-    seed: 0,
+    seed: 248,
     breaks: 'invalidated value served as stale',
     needs: [failingRefreshes, ({ policy }) => policy.staleIfError > 0],
     edits: [
@@ -155,37 +155,37 @@ export const MUTATIONS: Readonly<Record<string, Mutation>> = {
     ],
   },
   'tier-ticket': {
-    seed: 0,
+    seed: 149,
     breaks: CONFIRMED,
     needs: [({ localTtlMs }) => localTtlMs !== undefined],
     edits: [['cache/tier/local-tier.ts', '[this.#stripeOf(key), ...stripes]', '[]']],
   },
   'tier-emptied-on-bus-loss': {
-    seed: 0,
+    seed: 2037,
     breaks: CONFIRMED,
     needs: [lasting, ({ steps }) => steps.some(({ kind }) => kind === 'cut bus')],
     edits: [['cache/tier/coherence.ts', 'this.#tier.empty();', '']],
   },
   'filter-drops-missed-block': {
-    seed: 0,
+    seed: 378,
     breaks: 'false absence',
     needs: [partitions, ({ filter }) => filter],
     edits: [['cache/filter/fleet-filter.ts', '|| node.invalidate(key)', '|| true']],
   },
   'probes-stop-on-close': {
-    seed: 0,
+    seed: 3,
     breaks: 'timer after close',
     needs: [partitions],
     edits: [['node/node.ts', 'this.#health.stop();', '']],
   },
   'handled-refresh-failures': {
-    seed: 0,
+    seed: 39,
     breaks: 'unhandled rejection',
     needs: [failingRefreshes],
     edits: [['cache/reading/answers.ts', 'true)).catch(', 'true)).then(']],
   },
   'failures-reach-waiters': {
-    seed: 0,
+    seed: 14,
     breaks: 'endless call',
     needs: [failingRefreshes],
     edits: [['cache/loading/batch.ts', 'reject(error);', ';']],

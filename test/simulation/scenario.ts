@@ -121,7 +121,7 @@ function drawSetting(seed: number, chance: Chance) {
   const bus = has('bus');
   const filter = has('filter');
   const tagged = chance.odds(0.45);
-  const live = has('live change', filter ? 0.2 : 0);
+  const live = has('live change', filter || calm ? 0.2 : 0);
   const outsider = !calm && (gutter || replicas > 1) && chance.odds(0.5);
   const overflows = chance.odds(0.2);
   const keys = Array.from({ length: chance.pick(overflows ? [2, 3] : [1, 1, 1, 2, 3]) }, (): Key => {
