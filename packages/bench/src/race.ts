@@ -47,10 +47,9 @@ export async function runRace(plan: RacePlan, rig: Rig, settings: Settings): Pro
 
   const outcomes: (Race | Profile)[] = [];
   for (const inFlight of plan.inFlight) {
-    // A new process gets two turns to warm up in, and a warm one half a turn to settle.
-    for (const share of outcomes.length === 0 ? [1, 1] : [0.5]) {
-      for (const { worker } of runners) await worker.call('takeTurn', { inFlight, durationMs: share * durationMs });
-    }
+    // A new process gets two turns' time to warm up in, and a warm one half a turn's to settle.
+    const warmUpMs = (outcomes.length === 0 ? 2 : 0.5) * durationMs;
+    for (const { worker } of runners) await worker.call('takeTurn', { inFlight, durationMs: warmUpMs });
     const field = runners.map((runner) => ({ ...runner, samples: [] as Sample[] }));
     for (let round = 0; round < rounds; round++) {
       for (const { worker, samples } of turnOrder(field, round)) {

@@ -39,7 +39,7 @@ function endurance(client: ClientName, backend: FleetBackend): Measure {
 const frozenNode: Measure = async (rig, { scale }) => {
   const fleet = await rig.startFleet('memcached', 2);
   await fleet.nodes[0]?.freeze();
-  const load = { url: fleet.url, perSecond: 10_000, durationMs: Math.max(12_000 * scale, 3000) };
+  const load = { url: fleet.url, perSecond: 5000, durationMs: Math.max(12_000 * scale, 3000) };
   const heap = await rig.startWorker('Ringway cache').call('heapUnderSteadyLoad', load);
   const pace = `${formatCount(load.perSecond)} calls a second for ${load.durationMs / 1000} s`;
   return [heapGrowth(`Ringway cache: heap growth with one of two nodes frozen, ${pace}`, heap, 3)];
@@ -94,7 +94,7 @@ const filterBuild: Measure = async (rig, { scale }) => {
       title: `${title}: growth of the peak resident size`,
       value: build.residentBytes / MB,
       unit: ' MB',
-      detail: `garbage included; built in ${formatNumber(build.elapsedMs / 1000)} s`,
+      detail: 'garbage included',
     },
   ];
 };

@@ -33,7 +33,6 @@ export async function startRouter(url: string, reads: number): Promise<{ elapsed
 }
 
 export interface FilterBuild {
-  readonly elapsedMs: number;
   /** The most that was live at any look, above the level before the build. */
   readonly liveBytes: number;
   /** The growth of the process's peak resident size, which includes garbage. */
@@ -55,13 +54,11 @@ export async function buildFilter(url: string, capacity: number, errorRate: numb
   const look = (): void => {
     peak = Math.max(peak, liveBytes());
   };
-  const timer = setInterval(look, 100);
-  const startedAt = performance.now();
+  const timer = setInterval(look, 250);
   const result = await products.filter.rebuild(keys, {
     onProgress: (progress) => progress.keys === capacity && look(),
   });
-  const elapsedMs = performance.now() - startedAt;
   clearInterval(timer);
   if (!result.confirmed || result.keys !== capacity) throw new Error('The filter was not built in full');
-  return { elapsedMs, liveBytes: peak - before, residentBytes: 1024 * process.resourceUsage().maxRSS - residentBefore };
+  return { liveBytes: peak - before, residentBytes: 1024 * process.resourceUsage().maxRSS - residentBefore };
 }

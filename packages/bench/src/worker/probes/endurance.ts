@@ -15,14 +15,14 @@ export async function heapOverOperations(name: ClientName, server: Address, oper
   const prepare = (work: 'get' | 'set' | 'fill'): Promise<Operation> =>
     prepareRequests(subject, { work, valueBytes: 100, batch: 1, keys: KEYS });
   const [get, set, fill] = [await prepare('get'), await prepare('set'), await prepare('fill')];
-  let rounds = 0;
+  let fills = 0;
   const run = async (operation: Operation, number: number): Promise<void> =>
     operation.check(await operation.start(number), number);
   const heap: number[] = [];
   while (heap.length < CHECKPOINTS) {
     await forEachNumber(operations / CHECKPOINTS, 256, (number) => {
-      if (number % 100 === 0) return run(fill, rounds++);
-      return number % 100 === 50 ? run(set, rounds) : run(get, number);
+      if (number % 100 === 0) return run(fill, fills++);
+      return number % 100 === 50 ? run(set, fills) : run(get, number);
     });
     heap.push(liveBytes());
   }
@@ -40,6 +40,8 @@ export async function heapUnderSteadyLoad({ url, perSecond, durationMs }: Steady
   const { createCache } = await import('ringway');
   const cache = await createCache(url);
   const keys = keyNames('product', KEYS);
+  // The frozen node's failures are expected; without a listener they would print a warning.
+  cache.on('error', () => {});
   const failures: unknown[] = [];
   async function call(number: number): Promise<void> {
     const key = keys[number % KEYS] as string;
