@@ -13,6 +13,7 @@ async function catchRemoval(mutation: Mutation) {
   const simulate = await loadSimulation(mutation.edits);
   const seed = await hunt(simulate, mutation, MAX_TRIES);
   if (seed === undefined) expect.fail(`None of ${MAX_TRIES} scenarios failed with "${mutation.breaks}"`);
+  if (seed !== mutation.seed) console.info(`To spare this search, record seed ${seed} in mutations.ts`);
   return { simulate, scenario: drawScenario(seed) };
 }
 
