@@ -58,6 +58,7 @@ export class Misses {
       return await this.#contend(request, first);
     } finally {
       this.#waiters--;
+      request.decided?.();
     }
   }
 
