@@ -21,7 +21,7 @@ interface Enlisted {
 
 /**
  * Gathers the keys of one call into as few calls of its loader as it can. It waits for keys that may yet join,
- * but never for another loader, so overlapping batches cannot deadlock.
+ * but never for another's lease, so overlapping batches cannot deadlock.
  */
 export class LoadBatch {
   readonly #context: Context;

@@ -123,15 +123,12 @@ export class Loads {
   }
 
   async #loadUnleased(order: LoadOrder, decided: () => void): Promise<LoadResult> {
-    const { key, policy, batch } = order;
+    const { key, policy } = order;
     const { fleet, clock } = this.#context;
-    const turn = this.unleased.wait(key, clock, policy.leaseTtlMs);
-    if (turn) {
-      decided();
-      await turn;
-    }
+    // The key's whole batch waits with it, or each of its keys would become a query of its own.
+    await this.unleased.wait(key, clock, policy.leaseTtlMs);
     const endTurn = this.unleased.begin(key, policy.marks);
-    const loaded = await this.#load(order, turn ? batch.expect() : decided).finally(endTurn);
+    const loaded = await this.#load(order, decided).finally(endTurn);
     return { entry: this.#entryFor(loaded, policy, createPlaceholder(fleet, 0), Infinity), stored: false };
   }
 
