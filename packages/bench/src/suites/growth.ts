@@ -2,7 +2,7 @@ import type { FleetBackend } from 'ringway/testing';
 import type { Case } from '../case.ts';
 import type { ClientName } from '../job.ts';
 import { runRace } from '../race.ts';
-import { formatMicroseconds, formatRange } from '../report/numbers.ts';
+import { formatMicroseconds, formatNumber } from '../report/numbers.ts';
 import type { Entrant, Figure, Race } from '../results.ts';
 import { median, pairedRatio } from '../statistics.ts';
 import { type Requests, requestJob } from './request-jobs.ts';
@@ -50,7 +50,7 @@ function growthOf({ entrants }: Race, title: string): Figure {
     samples.map((sample) => 1e6 / sample.perSecond),
   ) as [number[], number[]];
   const growth = pairedRatio(large, small);
-  const detail = `${formatRange(growth)}; ${formatMicroseconds(median(large))} against ${formatMicroseconds(median(small))}`;
+  const detail = `${formatNumber(growth.least)}–${formatNumber(growth.most)}; ${formatMicroseconds(median(large))} against ${formatMicroseconds(median(small))}`;
   return { kind: 'figure', title, value: growth.median, unit: '×', atMost: MOST_GROWTH, detail };
 }
 
