@@ -83,6 +83,20 @@ describe('with two replicas', async () => {
     expect(await holders(key)).toEqual(['a']);
   });
 
+  it('a set is not lost when an update empties the second', async () => {
+    const { open, holdRequest, holdReply, settle } = createRig(url);
+    const [setter, updater] = [await open(), await open()];
+    await setter.set(key, 'old');
+    const emptying = holdRequest({ by: updater, op: 'delete', node: 'b' });
+    watch(updater.update(key, () => 'updated'));
+    await settle();
+    const grip = holdReply({ by: setter, op: 'get', node: 'b' });
+    const set = setter.set(key, 'set');
+    await emptying.release();
+    await grip.release();
+    expect([await set, await setter.get(key)]).toEqual([{ confirmed: true }, 'set']);
+  });
+
   it('an update does not fail over', async () => {
     const { open, fail } = createRig(url);
     const cache = await open();

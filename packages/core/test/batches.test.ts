@@ -41,6 +41,32 @@ it('makes one call when a node is down, and stores the keys of the others', asyn
   expect(size).toBeLessThan(70);
 });
 
+it.each(['ends', 'outlasts leaseTtl'])(
+  'with no node answering, makes one call for a late batch when the running one %s',
+  async (how) => {
+    const { open, fail, settle, clock } = createRig();
+    const cache = await open();
+    fail({});
+    const load = heldLoader();
+    watch(cache.getOrLoadMany(['a', 'b', 'c'], load));
+    await settle();
+    watch(cache.getOrLoadMany(['a', 'b', 'c'], load));
+    await settle();
+    if (how === 'ends') load.calls[0].resolve(rowsOf(['a', 'b', 'c']));
+    await clock.advance(how === 'ends' ? 10 : 3010);
+    expect(askedOf(load)).toEqual(Array(2).fill(['a', 'b', 'c']));
+  },
+);
+
+it('makes one call when the node fails between the reads and the leases', async () => {
+  const { open, fail } = createRig();
+  const cache = await open();
+  fail({ op: 'put' });
+  const load = vi.fn(rowsOf);
+  await cache.getOrLoadMany(['a', 'b', 'c'], load);
+  expect(askedOf(load)).toEqual([['a', 'b', 'c']]);
+});
+
 it('leaves out and remembers the keys that the loader omits or gives as undefined', async () => {
   const cache = await createRig().open();
   const load = vi.fn(() => new Map(Object.entries({ a: null, b: undefined })));
@@ -127,6 +153,32 @@ it('hides a failure only if every missing key has an old value', async () => {
   expect(await cache.getOrLoadMany(['a', 'b'], failing)).toEqual(rowsOf(['a', 'b']));
   await expect(cache.getOrLoadMany(['a', 'c'], failing)).rejects.toBe('no');
 });
+
+it.each([
+  ['finishes', (call) => call.resolve(rowsOf(['stale', 'cold']))],
+  ['fails', (call) => call.reject('no')],
+])(
+  "goes on waiting for a cold key after softTimeout has answered another, until the other process's load %s",
+  async (_, end) => {
+    const { open, clock } = createRig();
+    const [one, two] = [await open(), await open({ softTimeout: 20 })];
+    await one.set('stale', 'old', { ttl: 1, staleIfError: '1h' });
+    await clock.advance(1);
+    const load = heldLoader();
+    watch(one.getOrLoadMany(['stale', 'cold'], load));
+    await clock.advance(0);
+    const read = watch(two.getOrLoadMany(['stale', 'cold'], rowsOf));
+    await clock.advance(200);
+    end(load.calls[0]);
+    await clock.advance(100);
+    expect(read).toEqual({
+      value: new Map([
+        ['stale', 'old'],
+        ['cold', 'row cold'],
+      ]),
+    });
+  },
+);
 
 it('lets the loader set the TTL of each key', async () => {
   const { open, entry } = createRig();

@@ -68,7 +68,7 @@ describe('absence', () => {
     [{ ttl: '2s' }, 2000],
     [{ ttl: '2s', absentTtl: '1h' }, 2000],
     [{ absentTtl: '5s', staleFor: Infinity, staleIfError: '1h' }, 5000],
-  ])('with %j is remembered for %d ms', async (options, lifeMs) => {
+  ])('with %o is remembered for %d ms', async (options, lifeMs) => {
     const { open, clock } = createRig();
     const cache = await open(options);
     await cache.getOrLoad('k', () => undefined);
@@ -84,7 +84,7 @@ describe('absence', () => {
     expect(await holders('k')).toEqual([]);
   });
 
-  it.each([null, 0, '', false, Number.NaN])('is not what %s means', async (value) => {
+  it.each([null, 0, '', false, Number.NaN])('is not what %o means', async (value) => {
     const cache = await createRig().open({ absentTtl: 0 });
     await cache.getOrLoad('k', () => value);
     expect(await cache.getOrLoad('k', () => 'again')).toBe(value);

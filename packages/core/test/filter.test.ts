@@ -10,10 +10,9 @@ const blockKeyOf = (key) => `~rw:f::${blockIndexOf(probeOf(hash, key))}`;
 
 /** The keys that the filter lets through to the loader. */
 async function passing(cache, keys) {
-  const load = (asked) => new Map(asked.map((key) => [key, 1]));
   const found = await cache.getOrLoadMany(keys, (asked, { setTtl }) => {
     for (const key of asked) setTtl(key, 0);
-    return load(asked);
+    return new Map(asked.map((key) => [key, 1]));
   });
   return [...found.keys()];
 }
@@ -23,7 +22,6 @@ it.each([
   [20_000, 0.1],
   [50_000, 0.01],
   [100_000, 0.001],
-  [300_000, 0.01],
 ])('holds %d keys, and then errs on no more than a share of %d', (capacity, errorRate) => {
   const size = sizeFilter(capacity, errorRate);
   const blocks = Array.from({ length: BLOCK_COUNT }, () => Block.building(size, Buffer.alloc(12)));

@@ -1,5 +1,6 @@
 import { createCache } from 'ringway';
 import { describe, expect, it } from 'vitest';
+import { DeferredDeletes } from '../src/node/deferred-deletes.ts';
 import { createRig, numbered, START, watch } from './rig.ts';
 
 /** A cache on one node, and that node's changes of state with their times. */
@@ -173,6 +174,17 @@ describe('deferred deletes', () => {
     expect((await cache.getMany(numbered(4))).size).toBe(0);
     await cache.getOrLoad('k2', () => 'new');
     expect(await cache.get('k2')).toBe('new');
+  });
+
+  it('keep a key that is deferred again while its replay is on its way', () => {
+    const deferred = new DeferredDeletes(10, createRig().clock);
+    deferred.add('k');
+    const [replayed] = deferred.peek(1);
+    deferred.add('k');
+    deferred.settle(...replayed);
+    expect(deferred.size).toBe(1);
+    deferred.settle(...deferred.peek(1)[0]);
+    expect(deferred.size).toBe(0);
   });
 
   it('are bounded in bytes as well as in number', async () => {

@@ -49,7 +49,7 @@ describe('overflow', () => {
     [undefined, 4096],
   ])('with maxQueuedLoads of %s rejects after %d, and frees the key', async (maxQueuedLoads, queued) => {
     const { open, settle, holders } = createRig();
-    const cache = await open({ maxConcurrentLoads: 1, maxQueuedLoads });
+    const cache = await open({ maxConcurrentLoads: 1, maxQueuedLoads, loadTimeout: Infinity, leaseTtl: '1h' });
     const load = heldLoader();
     const keys = numbered(queued + 2);
     const reads = keys.map((key) => watch(cache.getOrLoad(key, load)));

@@ -74,6 +74,30 @@ describe('a copy from the old fleet', () => {
     expect(await reader.get(moved)).toBeUndefined();
   });
 
+  it('is not made for a miss on a node that is in both rings', async () => {
+    const { open, node, trace } = growing();
+    const key = await keyOn({ 'a,c': 'a' });
+    await (await open({ replicas: 2 }, NEW)).set(key, 'old');
+    await node('a').delete(key, 'always');
+    const cache = await open({ replicas: 2, previous: NEW, phase: 'switch' }, 'memory://a,c');
+    expect(await trace(() => cache.get(key))).toEqual([`get a ${key}`]);
+  });
+
+  it('is deleted when the old owner leaves without ever taking its deferred delete', async () => {
+    const { open, fail, clock } = growing();
+    const writer = await open({ announceFor: 0, switchFor: 100 });
+    await writer.set('k', 'old');
+    await clock.advance(1);
+    await writer.setNodes('memory://b');
+    fail({ by: writer, node: 'a' });
+    await writer.delete('k');
+    const reader = await open({ previous: OLD, phase: 'switch' }, 'memory://b');
+    await reader.get('k');
+    expect(await writer.get('k')).toBe('old');
+    await clock.advance('3s');
+    expect(await writer.get('k')).toBeUndefined();
+  });
+
   it('gives way to the loader when the old owner is down', async () => {
     const { openIn, fail, holders } = growing();
     fail({ node: 'a' });

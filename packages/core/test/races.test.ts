@@ -80,6 +80,35 @@ it('a late caller does not join a load whose tag has been invalidated', async ()
   expect(await reader.get('k')).toBe('new');
 });
 
+it('a late caller does not join a refresh whose tag has been invalidated, though the old value had no tag', async () => {
+  const { open, clock } = createRig();
+  const cache = await open();
+  await cache.set('k', 'untagged', { ttl: 1, staleIfError: '1h' });
+  await clock.advance(1);
+  const load = heldLoader();
+  watch(cache.getOrLoad('k', load, { tags: 't' }));
+  await clock.advance(0);
+  await cache.invalidateTags('t');
+  const late = watch(cache.getOrLoad('k', () => 'new', { tags: 't' }));
+  await clock.advance(0);
+  load.calls[0].resolve('old');
+  await clock.advance(0);
+  expect(late).toEqual({ value: 'new' });
+});
+
+it('a fill waits for a renewal that is on its way', async () => {
+  const { open, clock, holdReply, trace } = createRig();
+  const cache = await open();
+  const load = heldLoader();
+  watch(cache.getOrLoad('k', load));
+  await clock.advance(999);
+  const renewal = holdReply({ op: 'put' });
+  await clock.advance(1);
+  expect(await trace(() => load.calls[0].resolve('row'))).toEqual([]);
+  await renewal.release();
+  expect(await cache.get('k')).toBe('row');
+});
+
 it('a read of a mark that is already on its way is not shared with a later caller', async () => {
   const { open, settle, holdReply } = createRig();
   const [reader, writer] = [await open(), await open()];

@@ -116,6 +116,15 @@ describe('a mark', () => {
     expect(requests({ op: 'put', key: MARK })).toHaveLength(written);
   });
 
+  it('that is about to expire is extended before a load takes its token', async () => {
+    const { open, clock, entry } = createRig();
+    const cache = await open({ ttl: 1000, tags: 't' });
+    await cache.set('first', 1);
+    await clock.advance((await entry(MARK)).expiresAt - START - 1);
+    await cache.getOrLoad('k', () => clock.advance(10).then(() => 'row'));
+    expect(await cache.get('k')).toBe('row');
+  });
+
   it('outlasts a load that takes longer than the TTL', async () => {
     const { open, clock } = createRig();
     const cache = await open({ ttl: 100, leaseTtl: 300, tags: 't' });
