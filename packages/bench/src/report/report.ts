@@ -13,7 +13,8 @@ const METHOD = `- Each library runs in its own process, Ringway as its built pac
   below 10 KB and Buffers from there.
 - Caches store product records, sized by their JSON. Ringway compresses those of 500 KB, and no peer compresses.
 - ioredis, also under bentocache, has auto-pipelining on. node-redis, also under cachified, has its command timeout
-  off. cache-manager runs on @keyv/redis. Ringway, memcache and memjs have a 30 s timeout.`;
+  off. cache-manager runs on @keyv/redis. Ringway, memcache and memjs have a 30 s timeout, and Ringway's
+  leases last as long.`;
 
 function reportScaling(figures: readonly Figure[]): string[] {
   const rows = figures.map(({ title, value, unit, atMost, detail }) => [

@@ -2,14 +2,16 @@ import type { Cache as CachifiedStore } from '@epic-web/cachified';
 import type { bentostore } from 'bentocache';
 import type { CacheOptions } from 'ringway';
 import type { Address, CacheName } from '../../job.ts';
-import { type Client, type Load, type OpenClient, RINGWAY_LIMITS, TTL_MS } from './client.ts';
+import { type Client, type Load, type OpenClient, RINGWAY_LIMITS, TIMEOUT_MS, TTL_MS } from './client.ts';
 import { connectIoredis, connectNodeRedis, redisUrl } from './redis-connections.ts';
 
 const LOCAL_ENTRIES = 20_000;
 
 async function openCache(server: Address, options: CacheOptions = {}): Promise<Client> {
   const { createCache } = await import('ringway');
-  const cache = await createCache(redisUrl(server), { ttl: TTL_MS, ...RINGWAY_LIMITS, ...options });
+  // Encoding 256 values of 500 KB can block the process for longer than the default lease, and lose the fills.
+  const lifetimes = { ttl: TTL_MS, leaseTtl: TIMEOUT_MS };
+  const cache = await createCache(redisUrl(server), { ...lifetimes, ...RINGWAY_LIMITS, ...options });
   return {
     get: (key, load) => cache.getOrLoad(key, load),
     getMany: (keys, load) => cache.getOrLoadMany(keys, (missing) => new Map(missing.map((key) => [key, load()]))),
