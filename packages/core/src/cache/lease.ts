@@ -79,7 +79,11 @@ export class Lease {
     const first = await Hold.claim(elector, key, clock, claim, seen);
     if (first === 'failed') return elector.serving ? 'unavailable' : 'lost';
     if (first === 'replaced') return 'lost';
-    const gripped = await Promise.all(rest.map((node) => Hold.grip(node, key, clock, placeholder)));
+    // Each replica gets its own nonce. A placeholder that timed out can land after a delete, and must not pass for ours.
+    const { leaseUntil } = placeholder;
+    const gripped = await Promise.all(
+      rest.map((node) => Hold.grip(node, key, clock, placeholder.revise({ leaseUntil }))),
+    );
     const others = gripped.filter((hold) => hold !== undefined);
     return new Lease(key, clock, first, others);
   }
