@@ -21,17 +21,20 @@ describe.each(KINDS)('$name', (kind) => {
   });
 
   test('10,000 absent keys make at most 150 loads past a full 1% filter, and the rest write nothing', async () => {
-    const [builder, cache] = [await openCache(fleets.url(kind), FILTERED), await openCache(fleets.url(kind), FILTERED)];
-    const named = (prefix) => Array.from({ length: 10_000 }, (_, index) => `${kind.name}:${prefix}:${index}`);
-    const database = new Database(named('real'));
-    expect(await builder.filter.rebuild(() => database.rows.keys())).toEqual({ keys: 10_000, confirmed: true });
+    // A much smaller filter is rounded up in size, and would pass whatever its error rate.
+    const options = { filter: { capacity: 100_000, errorRate: 0.01 } };
+    const [builder, cache] = [await openCache(fleets.url(kind), options), await openCache(fleets.url(kind), options)];
+    const named = (prefix, length) =>
+      Array.from({ length }, (_, index) => `${kind.protocol ?? kind.backend}:${prefix}:${index}`);
+    const database = new Database(named('real', 100_000));
+    expect(await builder.filter.rebuild(() => database.rows.keys())).toEqual({ keys: 100_000, confirmed: true });
     const requests = record(cache, 'request');
-    const loaded = await database.readThrough(cache, named('junk'));
+    const loaded = await database.readThrough(cache, named('junk', 10_000));
     expect(loaded.length).toBeLessThanOrEqual(150);
     expect(cache.stats().filtered).toBe(10_000 - loaded.length);
     const written = requests.filter(({ operation }) => operation !== 'get').map(({ key }) => key);
     expect(new Set(written)).toEqual(new Set(loaded));
-    await database.readThrough(cache, named('real').slice(0, 1000));
+    await database.readThrough(cache, named('real', 1000));
   });
 
   test('no real key is denied while two processes add keys and a third rebuilds', async () => {

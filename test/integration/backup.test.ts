@@ -9,20 +9,20 @@ const fleets = shareFleets(3);
 const inProcesses = shareProcesses();
 
 describe.each(KINDS)('$name', (kind) => {
-  test.each([
-    ['plain', {}],
-    ['tagged', { tags: newKeys(8) }],
-  ])('killing 1 of 3 nodes with 2 replicas fails no read, and reloads at most 1%% of %s keys', async (_, options) => {
-    const cache = await openCache(fleets.url(kind), { replicas: 2, ...options });
-    const database = new Database(newKeys(2000));
-    await database.readThrough(cache);
-    const [[node], states] = [fleets.nodes(kind), record(cache, 'node')];
-    const [reloaded] = await Promise.all([database.readThrough(cache), kill(node)]);
-    reloaded.push(...(await database.readThrough(cache)));
-    expect(reloaded.length).toBeLessThanOrEqual(20);
-    await untilNodeIs('down', cache, node);
-    expect(new Set(states.map((event) => event.node))).toEqual(new Set([node.address]));
-  });
+  test.each([0, 8])(
+    'with 2 replicas and %i tags, killing 1 of 3 nodes fails no read and reloads at most 1 key in 100',
+    async (tags) => {
+      const cache = await openCache(fleets.url(kind), { replicas: 2, tags: newKeys(tags) });
+      const database = new Database(newKeys(2000));
+      await database.readThrough(cache);
+      const [[node], states] = [fleets.nodes(kind), record(cache, 'node')];
+      const [reloaded] = await Promise.all([database.readThrough(cache), kill(node)]);
+      reloaded.push(...(await database.readThrough(cache)));
+      expect(reloaded.length).toBeLessThanOrEqual(20);
+      await untilNodeIs('down', cache, node);
+      expect(new Set(states.map((event) => event.node))).toEqual(new Set([node.address]));
+    },
+  );
 
   test('a replica still gives one load for 3 processes while the owner is dead', async () => {
     const caches = await inProcesses(3, fleets.url(kind), { replicas: 2 });

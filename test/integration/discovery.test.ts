@@ -110,6 +110,8 @@ describe.each(CASES)('$source for $kind.name', ({ source, kind }) => {
     const [database, changed] = [new Database(keys), keys.slice(0, 20)];
     await database.readThrough(veteran);
     const cache = await open(openCache, { timeout: 1000 });
+    const errors = record(cache, 'error');
+    await expect.poll(() => errors).toContainEqual(expect.objectContaining({ code: 'DISCOVERY_FAILED' }));
     await cache.write(changed, () => database.change(changed, 'new'));
     await database.readThrough(cache);
     list(nodes);

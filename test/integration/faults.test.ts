@@ -81,6 +81,26 @@ describe.each(KINDS)('$name', (kind) => {
     },
   );
 
+  test('a process that regains a node first leaves the writer time to replay, and an idle one then reads anew', async () => {
+    const [first, second] = await proxiesTo(Array(2).fill(fleets.nodes(kind)[0]));
+    const [early, idle] = await inProcesses(2, urlOf(kind, [first]), WATCHFUL);
+    const writer = await openCache(urlOf(kind, [second]), WATCHFUL);
+    const key = newKey();
+    await writer.set(key, 'old');
+    expect([await early.get(key), await idle.get(key)]).toEqual(['old', 'old']);
+    await Promise.all([first.cut(), second.cut()]);
+    await Promise.all([writer.delete(key), early.get(key)]);
+    await untilNodeIs('down', early, first);
+    await first.heal();
+    await expect.poll(() => statsOfNode(early, first)).not.toMatchObject({ state: 'down' });
+    expect(await early.get(key)).toBeUndefined();
+    await second.heal();
+    await expect.poll(() => statsOfNode(writer, second)).toMatchObject({ deferred: 0 });
+    expect(await idle.getOrLoad(key, () => 'new')).toBe('new');
+    await untilNodeIs('up', early, first);
+    expect(await early.get(key)).toBe('new');
+  });
+
   test('a tag, a set and an update that a node missed all hold when it returns', async () => {
     const { proxy, url, cache, keys } = await warmBehindProxies(3);
     const [set, updated, untouched] = keys;
