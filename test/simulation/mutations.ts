@@ -127,6 +127,12 @@ export const MUTATIONS: Readonly<Record<string, Mutation>> = {
     needs: [partitions, ({ replicas }) => replicas > 1],
     edits: [['cache/lease.ts', 'hold.replace(entry)', blindPut('hold.node', 'this.#key', 'entry')]],
   },
+  'nonce-per-replica': {
+    seed: 18952,
+    breaks: OWN,
+    needs: [lateRequests, ({ replicas }) => replicas > 1],
+    edits: [['cache/lease.ts', 'placeholder.revise({ leaseUntil })', 'placeholder']],
+  },
   'deletes-before-reads': {
     seed: 151,
     breaks: OWN,
@@ -183,6 +189,12 @@ export const MUTATIONS: Readonly<Record<string, Mutation>> = {
     breaks: 'unhandled rejection',
     needs: [failingRefreshes],
     edits: [['cache/reading/answers.ts', 'true)).catch(', 'true)).then(']],
+  },
+  'answered-keys-leave-a-batch': {
+    seed: 12640,
+    breaks: 'endless call',
+    needs: [({ keys, policy }) => keys.length > 1 && policy.softTimeout !== undefined && policy.staleIfError > 0],
+    edits: [['cache/reading/misses.ts', 'this.#waiters--;', 'this.#waiters--; request.decided = undefined;']],
   },
   'failures-reach-waiters': {
     seed: 14,
