@@ -35,6 +35,7 @@ export class Fleet {
   /** The fleet, or the one that a change leads to. */
   #current: Replicas;
   #underWay: { readonly from: Replicas; readonly change: Change } | undefined;
+  #changesBegun = 0;
 
   constructor(layout: Layout, settings: FleetSettings) {
     const { client, probeIntervalMs, timeoutMs, gutter } = settings;
@@ -73,6 +74,7 @@ export class Fleet {
     const digest = createHash('sha256').update(from.layout.signature).update(layout.signature).digest();
     const change = { from: from.layout, to: layout, stamp: digest.readUInt32LE() || 1, since };
     this.#underWay = { from, change };
+    this.#changesBegun++;
     this.fences.add(change);
     this.enterPhase(phase);
   }
@@ -122,9 +124,12 @@ export class Fleet {
    */
   async write(key: string, act: (plan: Plan) => Promise<boolean>): Promise<boolean> {
     const route = this.route;
+    const changesOver = this.#changesBegun - (this.#underWay ? 1 : 0);
     const plan = route.plan(key);
     const confirmed = await act(plan);
     if (this.route === route) return confirmed;
+    // A second change may copy the other way, against the order of the plan's waves.
+    if (this.#changesBegun - changesOver > 1) return (await this.invalidate(key)) && confirmed;
     const known = plan.waves.flat();
     const cleared = await this.write(key, async ({ waves }) => {
       const first = waves.findIndex((wave) => wave.some((node) => !known.includes(node)));
