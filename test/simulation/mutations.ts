@@ -115,6 +115,12 @@ export const MUTATIONS: Readonly<Record<string, Mutation>> = {
     needs: [lasting, ({ change }) => change !== undefined],
     edits: [['fleet/fences.ts', 'predates(origin, change) &&', 'false &&']],
   },
+  'writes-across-two-changes': {
+    seed: 35729,
+    breaks: CONFIRMED,
+    needs: [lasting, oneSlow, ({ change, announceForMs }) => change === 'live' && announceForMs < 20],
+    edits: [['fleet/fleet.ts', 'this.#changesBegun++;', '']],
+  },
   'gutter-invalidation': {
     seed: 133,
     breaks: CONFIRMED,

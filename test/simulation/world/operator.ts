@@ -49,7 +49,8 @@ export class Operator {
     // Only the first change can do without `since`: no node holds anything from an earlier turn as owner.
     const since = this.#isFirst && world.scenario.seed % 20 < 10 ? undefined : EPOCH_MS + world.timeline.nowMs;
     this.#isFirst = false;
-    const during = PHASES.map((phase) => ({ url, previous: before.url, phase, since }));
+    const previous = before.since === undefined ? before.url : `${before.url}&since=${before.since}`;
+    const during = PHASES.map((phase) => ({ url, previous, phase, since }));
     const deployments = [before, ...during, { url, since }];
     for (const stage of stages) {
       this.#settled = deployments[stage] as Deployment;
