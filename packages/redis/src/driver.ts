@@ -1,11 +1,12 @@
 import type { Socket } from 'node:net';
 import { type NodeAddress, RingwayError, type StoreSettings } from '@ringway/contract';
 import { type Driver, type Link, openSocket, type Protocol, suspectTls } from '@ringway/wire';
-import { Command as ClientCommand, type Redis, ReplyError } from 'ioredis';
+import { type Redis, ReplyError } from 'ioredis';
 import { clientOn } from './client.ts';
 import { type Argument, type Ask, askThrough, type Command, type Reply } from './command.ts';
 import { outOfStep, replyFault } from './faults.ts';
 import { logIn } from './greeting.ts';
+import { PlainCommand } from './plain-command.ts';
 
 /** Redis builds an MGET's whole reply before it serves anyone else. */
 const MAX_FOLDED_READS = 128;
@@ -90,8 +91,14 @@ class RedisDriver implements Driver<Command, Reply> {
     return command.decode(reply);
   }
 
+  #call(name: string, args: Argument[]): Promise<unknown> {
+    const command = new PlainCommand(name, args);
+    this.#client.sendCommand(command);
+    return command.promise;
+  }
+
   #send(name: string, args: Argument[]): void {
-    this.#client.callBuffer(name, args).then(
+    this.#call(name, args).then(
       (reply) => this.#link.answer(reply as Reply),
       (error) => this.#onRejection(error, 1),
     );
@@ -103,10 +110,7 @@ class RedisDriver implements Driver<Command, Reply> {
       this.#send('get', keys);
       return;
     }
-    // The keys go in afterwards: the constructor would flatten and convert them, which is slow and changes nothing.
-    const mget = Object.assign(new ClientCommand('mget'), { args: keys });
-    this.#client.sendCommand(mget);
-    mget.promise.then(
+    this.#call('mget', keys).then(
       (values) => {
         if (Array.isArray(values) && values.length === count) for (const value of values) this.#link.answer(value);
         else this.#link.fail(outOfStep());

@@ -79,9 +79,8 @@ class RedisStore implements Store {
   readonly #toItem = (reply: Reply): Item | undefined => {
     const value = bytesOrNil(reply);
     if (value === undefined) return undefined;
-    // ioredis gives a view of its receive buffer, which is worth keeping only if the value fills most of it.
-    const kept = value.length > 4096 && 2 * value.length > value.buffer.byteLength ? value : value.toString('latin1');
-    return { bytes: Buffer.from(value), version: new ValueVersion(this.#issuer, kept) };
+    // ioredis gives a view of its receive buffer. Versions are short-lived, so only the caller's bytes are copied.
+    return { bytes: Buffer.from(value), version: new ValueVersion(this.#issuer, value) };
   };
 }
 

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 /** Redis keeps no version of a key, so the value itself is one. It is hashed only if a write comes to depend on it. */
 export class ValueVersion {
@@ -14,8 +14,6 @@ export class ValueVersion {
   /** SHA-1 is the one digest that a script can compute. */
   digest(): string {
     const value = this.#value;
-    return createHash('sha1')
-      .update(typeof value === 'string' ? Buffer.from(value, 'latin1') : value)
-      .digest('hex');
+    return hash('sha1', typeof value === 'string' ? Buffer.from(value, 'latin1') : value);
   }
 }
