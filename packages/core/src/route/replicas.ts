@@ -14,7 +14,7 @@ export class Replicas implements Route {
   }
 
   reader(key: string): Node | undefined {
-    const owner = this.nodes[this.layout.ring.owner(key).index] as Node;
+    const owner = this.#owner(key);
     return owner.serving ? owner : this.#holders(key).find((node) => node.serving);
   }
 
@@ -23,7 +23,12 @@ export class Replicas implements Route {
     return { owner: holders[0] as Node, targets: holders, waves: [holders], donors: NO_NODES };
   }
 
+  #owner(key: string): Node {
+    return this.nodes[this.nodes.length === 1 ? 0 : this.layout.ring.owner(key).index] as Node;
+  }
+
   #holders(key: string): Node[] {
+    if (this.layout.spec.replicas === 1) return [this.#owner(key)];
     return this.layout.ring.owners(key, this.layout.spec.replicas).map(({ index }) => this.nodes[index] as Node);
   }
 }

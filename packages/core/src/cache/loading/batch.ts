@@ -5,6 +5,7 @@ import type { Policy } from '../../options/policy.ts';
 import type { Loader, ManyLoadContext, ManyLoader } from '../api.ts';
 import type { Context } from '../context.ts';
 import type { Scope } from '../scope.ts';
+import { withSignal } from './load-context.ts';
 import { withSlots } from './slots.ts';
 
 export interface Loaded {
@@ -100,17 +101,13 @@ export class LoadBatch {
       const namespace = this.#scope.keyspace.name;
       events.emit('load', { namespace, keys: [...group.keys()], startedAt, durationMs, failed, error });
     };
+    const setTtl = (key: string, ttl: Duration): void =>
+      void ttls.set(key, parseDuration(ttl, 'The TTL given to setTtl'));
     tally.loads++;
     for (const { onStart } of group.values()) onStart();
     try {
       const values = await shutdown.within(loadTimeoutMs, overdue, (abort) =>
-        this.#loadMany([...group.keys()], {
-          get signal(): AbortSignal {
-            return abort.signal;
-          },
-          setTtl: (key: string, ttl: Duration): void =>
-            void ttls.set(key, parseDuration(ttl, 'The TTL given to setTtl')),
-        }),
+        this.#loadMany([...group.keys()], withSignal({ setTtl }, abort)),
       );
       checkAnswer(values, group);
       report(false);
@@ -142,13 +139,7 @@ function checkAnswer(values: unknown, asked: ReadonlyMap<string, unknown>): void
 export function asManyLoader(load: Loader<unknown>): ManyLoader<unknown> {
   return async (keys: string[], many: ManyLoadContext) => {
     const key = keys[0] as string;
-    const value = await load({
-      key,
-      get signal(): AbortSignal {
-        return many.signal;
-      },
-      setTtl: (ttl) => many.setTtl(key, ttl),
-    });
-    return new Map([[key, value]]);
+    const value = await load(withSignal({ key, setTtl: (ttl: Duration) => many.setTtl(key, ttl) }, many));
+    return new Map<string, unknown>().set(key, value);
   };
 }
