@@ -1,4 +1,4 @@
-import { type Attributes, element, textElement } from './svg.ts';
+import { type Attributes, element, textElement } from '../../../cli/src/picture/svg.ts';
 
 export interface BarRow {
   readonly name: string;

@@ -1,5 +1,5 @@
+import { type Attributes, element, pixels, textElement } from '../../../cli/src/picture/svg.ts';
 import { type Axis, fitScale, type Scale } from './scale.ts';
-import { type Attributes, element, pixels, textElement } from './svg.ts';
 
 export interface Series {
   readonly name: string;
