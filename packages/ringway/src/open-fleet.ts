@@ -1,5 +1,5 @@
 import { type NodeAddress, type StoreSettings, systemClock } from '@ringway/contract';
-import { createLayout, Emitter, Fleet, type FleetSpec, type FleetSteering, type FleetUrl } from '@ringway/core';
+import { createLayout, Emitter, Fleet, type FleetSteering, type FleetUrl, type Layout } from '@ringway/core';
 import { specOf } from './fleet-spec.ts';
 import { Follower } from './follower.ts';
 import type { Configuration } from './options/configuration.ts';
@@ -30,44 +30,42 @@ export async function openFleet(
   const { previous, phase, since, gutter, gutterTtl = 10_000, probeInterval = 500 } = settings;
   checkCombination(settings);
   const layout = await createLayout(await specOf(nodes, settings));
-  const oldLayout =
-    previous === undefined
-      ? undefined
-      : await createLayout(await otherSpec(configuration, previous, 'previous', inCode));
-  const gutterLayout =
-    gutter === undefined
-      ? undefined
-      : await createLayout(await otherSpec(configuration, gutter, 'gutter', { stores: settings.stores }));
+  const old = await otherFleet(configuration, previous, 'previous', inCode);
+  const spare = await otherFleet(configuration, gutter, 'gutter', { stores: settings.stores });
   const events = new Emitter();
   const follower = settings.discover && new Follower(configuration, events);
   const storeSettings = storeSettingsOf(settings);
   // Discovery by DNS gives addresses, but the certificates are for the name.
   const { host } = nodes[0] as NodeAddress;
   const tls = settings.discover === 'dns' ? { servername: host, ...storeSettings.tls } : storeSettings.tls;
-  const fleet = new Fleet(oldLayout ?? (await follower?.firstLayout(layout)) ?? layout, {
+  const fleet = new Fleet(old?.layout ?? (await follower?.firstLayout(layout)) ?? layout, {
     ...storeSettings,
     tls,
     events,
     client,
     maxDeferred,
     probeIntervalMs: probeInterval,
-    gutter: gutterLayout && { layout: gutterLayout, ttlMs: gutterTtl },
+    gutter: spare && { layout: spare.layout, ttlMs: gutterTtl },
   });
   if (phase) fleet.beginChange(layout, phase, since);
-  else if (since !== undefined) fleet.fences.distrustUpTo(since - 1);
+  // During a change, the one before it may still be keeping old entries out.
+  const lastingSince = phase ? old?.since : since;
+  if (lastingSince !== undefined) fleet.fences.distrustUpTo(lastingSince - 1);
   const steering = new Steering(fleet, configuration, () => follower?.stop());
   follower?.follow(fleet, steering);
   return { fleet, steering, maxValueBytes: settings.maxValueBytes ?? DEFAULT_MAX_VALUE_BYTES };
 }
 
-/** The URL's other parameters are checked but have no effect, so that yesterday's URL serves as `previous` unedited. */
-function otherSpec(
+/** Parameters that are not about the fleet have no effect, so that yesterday's URL serves as `previous` unedited. */
+async function otherFleet(
   configuration: Configuration,
   url: FleetUrl,
   what: string,
   base: RouterSettings,
-): Promise<FleetSpec> {
+): Promise<{ layout: Layout; since: number | undefined } | undefined> {
+  if (url === undefined) return undefined;
   const { nodes, parameters } = configuration.readUrl(url, what);
   const own = Object.entries(parameters).filter(([name]) => name in LAYOUT_READERS);
-  return specOf(nodes, { ...base, ...Object.fromEntries(own) });
+  const spec = await specOf(nodes, { ...base, ...Object.fromEntries(own) });
+  return { layout: await createLayout(spec), since: parameters.since };
 }

@@ -25,8 +25,8 @@ const DESCRIPTIONS: Record<StepName, string> = {
 /** The deployments that take every process from one fleet to the other, in order. `since` is when they begin. */
 export function rolloutSteps(from: Side, to: Side, since: string): Step[] {
   if (from.layout.signature === to.layout.signature) return [];
-  const layoutParameters = Object.entries(from.parameters).filter(([name]) => name in LAYOUT_READERS);
-  const previous = urlOf(from.layout.spec.nodes, Object.fromEntries(layoutParameters));
+  const ofTheFleet = Object.entries(from.parameters).filter(([name]) => name in LAYOUT_READERS || name === 'since');
+  const previous = urlOf(from.layout.spec.nodes, Object.fromEntries(ofTheFleet));
   const { since: _, ...lasting } = to.parameters;
   const step = (name: StepName, options: Parameters): Step => ({
     name,
@@ -52,8 +52,7 @@ export function rolloutNotes(from: Side, to: Side, change: Change): string[] {
       `The figures count owners. Each key has ${copies(old)} before the change, and ${copies(next)} after it.`,
     !change.exact && change.moved < 1 && 'The moves are estimated from sample keys, to about one percentage point.',
     dropped.length > 0 && `The new URL leaves out ${dropped.join(', ')}, which the old one sets. So do the steps.`,
-    'since' in from.parameters &&
-      'The old URL still has since from an earlier change. Let the entries from before then expire before you start.',
+    'since' in from.parameters && 'The old URL still has since from an earlier change, so previous keeps it.',
     from.parameters.gutter !== to.parameters.gutter && 'The gutter changes too, and the phases do not cover that.',
     (from.hasLogin || to.hasLogin) &&
       'The URLs leave logins out. Put each back before its hosts; inside a parameter such as previous, escape the ' +
