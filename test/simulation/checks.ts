@@ -158,6 +158,8 @@ function* checkCounts({ counts, writes }: History, coverage: Coverage): Iterable
 /** Judges a finished run, and adds what it judged to `coverage`. */
 export function* check(world: World, coverage: Coverage): Iterable<Violation> {
   const { history, scenario } = world;
+  // In a change a key may go cold, processes may disagree on its owner, and a node may leave under a slow write.
+  const isUndisturbed = scenario.calm && history.firstReshard === NEVER;
   for (const read of history.reads) {
     const writes = writesTo(history, read.key);
     coverage.reads++;
@@ -167,11 +169,10 @@ export function* check(world: World, coverage: Coverage): Iterable<Violation> {
   }
   for (const write of history.writes) {
     if (write.confirmed !== undefined) coverage[write.confirmed ? 'confirmed writes' : 'unconfirmed writes']++;
-    if (scenario.calm && write.confirmed === false)
+    if (isUndisturbed && write.confirmed === false)
       yield { rule: 'unconfirmed without a fault', detail: nameOf(write) };
   }
-  // A key that moves may go cold, and processes in different phases disagree on its owner.
-  if (scenario.calm && history.firstReshard === NEVER) {
+  if (isUndisturbed) {
     yield* checkLoads(world, coverage);
     yield* checkCounts(history, coverage);
   }

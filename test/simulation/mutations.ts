@@ -116,7 +116,7 @@ export const MUTATIONS: Readonly<Record<string, Mutation>> = {
     edits: [['fleet/fences.ts', 'predates(origin, change) &&', 'false &&']],
   },
   'writes-across-two-changes': {
-    seed: 35729,
+    seed: 124950,
     breaks: CONFIRMED,
     needs: [lasting, oneSlow, ({ change, announceForMs }) => change === 'live' && announceForMs < 20],
     edits: [['fleet/fleet.ts', 'this.#changesBegun++;', '']],
@@ -128,7 +128,7 @@ export const MUTATIONS: Readonly<Record<string, Mutation>> = {
     edits: [['route/gutter.ts', '[...wave, spare]', 'wave']],
   },
   'replica-versions-before-load': {
-    seed: 438,
+    seed: 798,
     breaks: CONFIRMED,
     needs: [partitions, ({ replicas }) => replicas > 1],
     edits: [['cache/lease.ts', 'hold.replace(entry)', blindPut('hold.node', 'this.#key', 'entry')]],
