@@ -24,6 +24,8 @@ export interface RequestJob {
   readonly client: ClientName;
   readonly work: 'get' | 'set' | 'batch' | 'fill';
   readonly valueBytes: number;
+  /** Makes a cache store text, as bare clients do, instead of records. */
+  readonly text?: boolean;
   /** How many keys one operation reads. */
   readonly batch: number;
   /** Operations go round this many keys. */

@@ -11,7 +11,7 @@ const METHOD = `- Each library runs in its own process, Ringway as its built pac
   win. Under a ratio stand the two medians, Ringway's first. CPU is the client process's.
 - Bare clients store random text. Ringway and memjs return Buffers, memcache strings, and the Redis clients strings
   below 10 KB and Buffers from there.
-- Caches store product records, sized by their JSON. Ringway compresses those of 500 KB, and no peer compresses.
+- Caches store product records, sized by their JSON, unless stated. Ringway compresses those of 500 KB, and no peer compresses.
 - ioredis, also under bentocache, has auto-pipelining on. node-redis, also under cachified, has its command timeout
   off. cache-manager runs on @keyv/redis. Ringway, memcache and memjs have a 30 s timeout, and Ringway's
   leases last as long.`;

@@ -11,7 +11,7 @@ export interface Pairing extends Comparison {
   readonly peers: readonly ClientName[];
 }
 
-export type Requests = Pick<RequestJob, 'work' | 'valueBytes' | 'batch'>;
+export type Requests = Pick<RequestJob, 'work' | 'valueBytes' | 'text' | 'batch'>;
 
 /** It has at least as many keys as are in flight, so that no library saves work by merging reads of one key. */
 export function requestJob(client: ClientName, requests: Requests, inFlight: number): RequestJob {

@@ -5,8 +5,8 @@ import { CACHE_PEERS, type Pairing, requestJobs } from './request-jobs.ts';
 
 const PACE = { suite: 'targets', rounds: 7, durationMs: 600 } as const;
 
-function hits(word: string, backend: FleetBackend, inFlight: number, pairing: Pairing): Case {
-  const jobs = requestJobs([pairing], { work: 'get', valueBytes: 100, batch: 1 }, inFlight);
+function hits(word: string, backend: FleetBackend, inFlight: number, pairing: Pairing, text = false): Case {
+  const jobs = requestJobs([pairing], { work: 'get', valueBytes: 100, text, batch: 1 }, inFlight);
   return raceCase({ ...PACE, words: [word], backend, jobs, comparisons: [pairing], inFlight: [inFlight] });
 }
 
@@ -20,11 +20,23 @@ export const TARGETS: readonly Case[] = [
     target: 1.5,
   }),
   hits('cache', 'redis', 256, {
-    title: '`getOrLoad` hit, one Redis node',
+    title: '`getOrLoad` hit, one Redis node, a record',
     ours: 'Ringway cache',
     peers: CACHE_PEERS,
     target: 4,
   }),
+  hits(
+    'text',
+    'redis',
+    256,
+    {
+      title: '`getOrLoad` hit, one Redis node, text',
+      ours: 'Ringway cache',
+      peers: CACHE_PEERS,
+      target: 4,
+    },
+    true,
+  ),
   hits('meta', 'memcached', 1, {
     title: 'Router get, meta, 1 in flight',
     ours: 'Ringway meta',

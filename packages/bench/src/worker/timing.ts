@@ -17,7 +17,7 @@ export async function prepare(job: Job, server: Address | undefined): Promise<vo
   if (job.kind === 'ring') workload = await prepareRing(job);
   else if (job.kind === 'local') workload = await prepareLocal(job);
   else if (server)
-    workload = closedLoop(await prepareRequests(await openSubject(job.client, server, job.valueBytes), job));
+    workload = closedLoop(await prepareRequests(await openSubject(job.client, server, job.valueBytes, job.text), job));
   else throw new Error('Requests need a server');
 }
 

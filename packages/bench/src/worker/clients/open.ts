@@ -12,8 +12,13 @@ export interface Subject {
 }
 
 /** Only the library that is asked for gets loaded. */
-export async function openSubject(name: ClientName, server: Address, valueBytes: number): Promise<Subject> {
+export async function openSubject(
+  name: ClientName,
+  server: Address,
+  valueBytes: number,
+  text = false,
+): Promise<Subject> {
   const isCache = name in CACHE_CLIENTS;
   const client = await { ...BARE_CLIENTS, ...CACHE_CLIENTS }[name](server, valueBytes);
-  return { client, isCache, values: isCache ? recordValues(valueBytes) : textValues(valueBytes) };
+  return { client, isCache, values: isCache && !text ? recordValues(valueBytes) : textValues(valueBytes) };
 }
