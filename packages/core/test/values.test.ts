@@ -43,6 +43,16 @@ describe.each([
     }
   });
 
+  it.each([0, 5000])('stays whole while other keys are read, with %i more bytes', async (bytes) => {
+    const cache = await createRig().open(options);
+    const value = () => ({ ...shopping(), more: Buffer.alloc(bytes, 7) });
+    await cache.set('k', value());
+    await cache.set('other', Buffer.alloc(1500, 9));
+    const hits = [await cache.get('k'), await cache.get('k')];
+    await cache.get('other');
+    expect(hits).toStrictEqual([value(), value()]);
+  });
+
   it('is taken by set at the moment of the call', async () => {
     const cache = await createRig().open(options);
     const original = shopping();

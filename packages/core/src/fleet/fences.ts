@@ -38,7 +38,7 @@ export class Fences {
   }
 
   admits(node: Node, key: string, origin: Origin): boolean {
-    if (origin.startedAt <= this.#floor || origin.startedAt <= node.deferred.lostAt) return false;
+    if (origin.startedAt <= Math.max(this.#floor, node.deferred.lostAt)) return false;
     for (const change of this.#changes) {
       if (predates(origin, change) && holds(change.to, node, key) && !holds(change.from, node, key)) return false;
     }
