@@ -1,4 +1,5 @@
-import { type Attributes, element, textElement } from '../../../cli/src/picture/svg.ts';
+import { element } from '../../../cli/src/picture/svg.ts';
+import { drawSheet, FAINT_INK, GRID, text, WIDTH } from './sheet.ts';
 
 export interface BarRow {
   readonly name: string;
@@ -22,14 +23,12 @@ export interface BarChart {
   readonly format: (value: number) => string;
 }
 
-const WIDTH = 800;
 const MARGIN = 20;
 const BARS_LEFT = 190;
 const VALUE_ROOM = 58;
 const ROW = 22;
 const BOLD = { 'font-weight': 'bold' };
 
-/** Draws an SVG document on its own white ground. */
 export function drawBarChart(chart: BarChart): string {
   const columnWidth = (WIDTH - BARS_LEFT) / chart.columns.length;
   const leftOf = (column: number): number => BARS_LEFT + column * columnWidth;
@@ -39,8 +38,8 @@ export function drawBarChart(chart: BarChart): string {
     y += ROW;
     parts.push(
       text(MARGIN, y, name, BOLD),
-      ...chart.columns.map((column, i) => text(leftOf(i), y, column, { fill: '#59636e' })),
-      element('line', { x1: MARGIN, y1: y + 6, x2: WIDTH - MARGIN, y2: y + 6, stroke: '#e4e7eb' }),
+      ...chart.columns.map((column, i) => text(leftOf(i), y, column, { fill: FAINT_INK })),
+      element('line', { x1: MARGIN, y1: y + 6, x2: WIDTH - MARGIN, y2: y + 6, stroke: GRID }),
     );
     y += 4;
     for (const row of rows) {
@@ -59,24 +58,6 @@ export function drawBarChart(chart: BarChart): string {
     y += 12;
   }
   const height = y + 34;
-  const root = {
-    xmlns: 'http://www.w3.org/2000/svg',
-    width: WIDTH,
-    height,
-    viewBox: `0 0 ${WIDTH} ${height}`,
-    role: 'img',
-    'font-family': 'Helvetica, Arial, sans-serif',
-    'font-size': 13,
-    fill: '#1f2328',
-  };
-  return `${element('svg', root, [
-    textElement('title', {}, chart.title),
-    element('rect', { width: WIDTH, height, rx: 8, fill: '#fff' }),
-    ...parts,
-    text(MARGIN, height - 16, chart.note, { 'font-size': 11, fill: '#59636e' }),
-  ])}\n`;
-}
-
-function text(x: number, y: number, content: string, attributes: Attributes = {}): string {
-  return textElement('text', { x, y, ...attributes }, content);
+  parts.push(text(MARGIN, height - 16, chart.note, { 'font-size': 11, fill: FAINT_INK }));
+  return drawSheet(chart.title, height, parts);
 }

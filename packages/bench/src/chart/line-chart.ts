@@ -1,5 +1,6 @@
-import { type Attributes, element, pixels, textElement } from '../../../cli/src/picture/svg.ts';
+import { type Attributes, element, pixels } from '../../../cli/src/picture/svg.ts';
 import { type Axis, fitScale, type Scale } from './scale.ts';
+import { drawSheet, FAINT_INK, GRID, text } from './sheet.ts';
 
 export interface Series {
   readonly name: string;
@@ -17,15 +18,10 @@ export interface LineChart {
   readonly series: readonly Series[];
 }
 
-const WIDTH = 800;
 const PLOT = { left: 76, right: 640, top: 48, bottom: 448 };
-const INK = '#1f2328';
-const FAINT_INK = '#59636e';
-const GRID = '#e4e7eb';
 const COLOURS = ['#0072b2', '#d55e00', '#8c564b', '#009e73', '#cc79a7', '#e69f00', '#6a3dc4', '#56b4e9', '#7f7f7f'];
 const LEGEND_ROW = 22;
 
-/** Draws an SVG document. It has its own white ground, so it reads the same on a light page and a dark one. */
 export function drawLineChart(chart: LineChart): string {
   const points = chart.series.flatMap((series) => series.points);
   const x = fitScale(
@@ -37,19 +33,7 @@ export function drawLineChart(chart: LineChart): string {
     points.map((point) => point[1]),
   );
   const height = PLOT.bottom + (chart.note === undefined ? 60 : 84);
-  const root = {
-    xmlns: 'http://www.w3.org/2000/svg',
-    width: WIDTH,
-    height,
-    viewBox: `0 0 ${WIDTH} ${height}`,
-    role: 'img',
-    'font-family': 'Helvetica, Arial, sans-serif',
-    'font-size': 13,
-    fill: INK,
-  };
   const parts = [
-    textElement('title', {}, chart.title),
-    element('rect', { width: WIDTH, height, rx: 8, fill: '#fff' }),
     text(PLOT.left, 28, chart.title, { 'font-size': 16, 'font-weight': 'bold' }),
     ...drawAxes(chart, x, y),
     ...chart.series.map((series, i) => drawSeries(series, strokeOf(series, i), x, y)),
@@ -57,7 +41,7 @@ export function drawLineChart(chart: LineChart): string {
   ];
   if (chart.note !== undefined)
     parts.push(text(PLOT.left, height - 14, chart.note, { 'font-size': 11, fill: FAINT_INK }));
-  return `${element('svg', root, parts)}\n`;
+  return drawSheet(chart.title, height, parts);
 }
 
 function drawAxes(chart: LineChart, x: Scale, y: Scale): string[] {
@@ -120,8 +104,4 @@ function down(scale: Scale, value: number): number {
 
 function line(x1: number, y1: number, x2: number, y2: number, attributes: Attributes): string {
   return element('line', { x1, y1, x2, y2, ...attributes });
-}
-
-function text(x: number, y: number, content: string, attributes: Attributes = {}): string {
-  return textElement('text', { x, y, ...attributes }, content);
 }
