@@ -3,7 +3,7 @@ import type { LocalJob } from '../job.ts';
 import { raceCase } from '../race.ts';
 import { type Pairing, requestJobs } from './request-jobs.ts';
 
-const PACE = { suite: 'local', inFlight: [1], rounds: 5, durationMs: 120 } as const;
+const PACE = { suite: 'local', inFlight: [1], rounds: 15, durationMs: 120 } as const;
 const WORKS = ['get', 'set', 'mixed'] as const;
 
 function localCase(work: LocalJob['work'], entries: number, size: string, expiring: boolean): Case {

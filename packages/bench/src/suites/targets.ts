@@ -3,7 +3,7 @@ import type { Case } from '../case.ts';
 import { raceCase } from '../race.ts';
 import { CACHE_PEERS, type Pairing, requestJobs } from './request-jobs.ts';
 
-const PACE = { suite: 'targets', rounds: 7, durationMs: 600 } as const;
+const PACE = { suite: 'targets', rounds: 15, durationMs: 600 } as const;
 
 function hits(word: string, backend: FleetBackend, inFlight: number, pairing: Pairing, text = false): Case {
   const jobs = requestJobs([pairing], { work: 'get', valueBytes: 100, text, batch: 1 }, inFlight);
