@@ -15,5 +15,5 @@ ignoredBuiltDependencies:
 
 # The suite lists these two and imports neither.
 overrides:
-  '@keyv/test-suite>sqlite3': '-'
-  '@keyv/test-suite>@vitest/coverage-v8': '-'
+  "@keyv/test-suite>sqlite3": "-"
+  "@keyv/test-suite>@vitest/coverage-v8": "-"

@@ -22,8 +22,8 @@ jobs:
       matrix:
         include:
           - { node: 20, runtime: processes }
-          - { node: 22, runtime: containers, redis-image: 'redis:7-alpine' }
-          - { node: 24, runtime: containers, redis-image: 'valkey/valkey:8-alpine' }
+          - { node: 22, runtime: containers, redis-image: "redis:7-alpine" }
+          - { node: 24, runtime: containers, redis-image: "valkey/valkey:8-alpine" }
     env:
       RINGWAY_FLEET_RUNTIME: ${{ matrix.runtime }}
       REDIS_IMAGE: ${{ matrix.redis-image }}
