@@ -1,6 +1,14 @@
 import { createHash } from 'node:crypto';
+import { addExtension } from 'msgpackr';
 import { describe, expect, it } from 'vitest';
 import { createRig, numbered } from './rig.ts';
+
+class Digest {
+  constructor(bytes) {
+    this.bytes = bytes;
+  }
+}
+addExtension({ Class: Digest, type: 11, pack: ({ bytes }) => bytes, unpack: (bytes) => new Digest(bytes) });
 
 const shopping = () => ({
   text: '商品 \r\n\0 🛒',
@@ -43,14 +51,13 @@ describe.each([
     }
   });
 
-  it.each([0, 5000])('stays whole while other keys are read, with %i more bytes', async (bytes) => {
+  it("stays whole while other keys are read, also where the application's msgpackr extension keeps bytes", async () => {
     const cache = await createRig().open(options);
-    const value = () => ({ ...shopping(), more: Buffer.alloc(bytes, 7) });
-    await cache.set('k', value());
+    await cache.set('k', new Digest(Buffer.alloc(200, 7)));
     await cache.set('other', Buffer.alloc(1500, 9));
-    const hits = [await cache.get('k'), await cache.get('k')];
+    const hit = await cache.get('k');
     await cache.get('other');
-    expect(hits).toStrictEqual([value(), value()]);
+    expect(hit).toStrictEqual(new Digest(Buffer.alloc(200, 7)));
   });
 
   it('is taken by set at the moment of the call', async () => {

@@ -30,9 +30,6 @@ const packr = new Packr({
   },
 });
 
-/** msgpackr makes a DataView for each buffer that is new to it, which costs more than copying a small entry here. */
-const reused = Buffer.allocUnsafeSlow(2048);
-
 export function encodeValue(value: unknown, codec: CodecName | Codec, compressAbove: number): Payload {
   const bytes = serialize(value, codec);
   const id = typeof codec === 'string' ? CODEC_ID[codec] : CODEC_ID.own;
@@ -68,17 +65,13 @@ export function plainPayload(entry: Entry): Buffer {
 export function decodeValue(entry: Entry, codec: CodecName | Codec): unknown {
   switch (entry.codec) {
     case CODEC_ID.msgpack:
-      return entry.compressed ? packr.unpack(plainPayload(entry)) : unpackPayload(entry);
+      return entry.compressed
+        ? packr.unpack(plainPayload(entry))
+        : packr.unpack(entry.bytes, { start: entry.payloadStart });
     case CODEC_ID.json:
       return JSON.parse(plainPayload(entry).toString());
     default:
       if (entry.codec !== CODEC_ID.own || typeof codec === 'string') throw new Error('it was written by another codec');
       return codec.decode(Buffer.from(plainPayload(entry)));
   }
-}
-
-function unpackPayload({ bytes, payloadStart: start }: Entry): unknown {
-  if (bytes.length > reused.length) return packr.unpack(bytes, { start });
-  reused.set(bytes);
-  return packr.unpack(reused, { start, end: bytes.length });
 }
