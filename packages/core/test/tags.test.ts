@@ -106,6 +106,21 @@ describe('a mark', () => {
     expect(await cache.get('long')).toBe(2);
   });
 
+  it('is extended once for a whole batch, and for the longest life in it', async () => {
+    const { open, clock, requests, entry } = createRig();
+    const cache = await open({ ttl: '1s', tags: 't' });
+    await cache.set('first', 1);
+    const before = requests({ key: MARK }).length;
+    const read = cache.getOrLoadMany(numbered(200), (keys, { setTtl }) => {
+      for (const key of keys) setTtl(key, key === 'k100' ? '1d' : '1m');
+      return new Map(keys.map((key) => [key, key]));
+    });
+    await clock.advance(100);
+    await read;
+    expect(requests({ key: MARK }).length - before).toBeLessThan(10);
+    expect((await entry(MARK)).expiresAt).toBeGreaterThan(START + 86_400_000);
+  });
+
   it('is not rewritten for entries that it already outlives', async () => {
     const { open, clock, requests } = createRig();
     const cache = await open({ ttl: '1m', tags: 't' });

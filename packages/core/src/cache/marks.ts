@@ -18,6 +18,9 @@ const MAX_LOOKS = 24;
 export class Marks {
   readonly #context: Context;
   readonly #looks = new SharedWork<Sighting | undefined>();
+  readonly #extensions = new SharedWork<void>();
+  /** The latest time that the callers of each waiting extension ask for. */
+  readonly #wanted = new Map<string, number>();
   readonly #making = new Map<string, Promise<string | undefined>>();
 
   constructor(context: Context) {
@@ -98,8 +101,19 @@ export class Marks {
     return undefined;
   }
 
+  /** The keys of a batch come here together, and share one rewrite. */
+  #extend(token: Token, until: number): Promise<void> {
+    const id = token.value + token.mark;
+    this.#wanted.set(id, Math.max(until, this.#wanted.get(id) ?? until));
+    return this.#extensions.next(id, () => {
+      const latest = this.#wanted.get(id) as number;
+      this.#wanted.delete(id);
+      return this.#prolong(token, latest);
+    });
+  }
+
   /** Doubles the time asked for, so that a busy tag is rewritten about once in an entry's lifetime. */
-  async #extend({ mark, value }: Token, until: number): Promise<void> {
+  async #prolong({ mark, value }: Token, until: number): Promise<void> {
     const { fleet, clock } = this.#context;
     const key = markKey(mark);
     const expiresAt = until + Math.max(until - clock.now(), 0);
