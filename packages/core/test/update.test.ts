@@ -111,6 +111,28 @@ it('gives up with CONTENDED when a rival wins for the whole loadTimeout', async 
   expect(updated.error).toMatchObject({ code: 'CONTENDED', node: 'a' });
 });
 
+it('counts the wait for its turn towards loadTimeout', async () => {
+  const { open, clock } = createRig();
+  const cache = await open({ loadTimeout: 1000 });
+  const slowly = (count) => new Promise((resolve) => clock.setTimer(200, () => resolve(increment(count))));
+  const updates = numbered(50).map(() => watch(cache.update('k', slowly)));
+  await clock.advance(1400);
+  const outcomes = updates.map(({ value, error }) => (value ? 'done' : error?.code));
+  expect(new Set(outcomes)).toEqual(new Set(['done', 'CONTENDED']));
+  expect(await cache.get('k')).toBe(outcomes.filter((outcome) => outcome === 'done').length);
+});
+
+it('refuses to put more than maxWaiters in line, and takes others once the line has gone', async () => {
+  const { open, clock } = createRig();
+  const cache = await open({ maxWaiters: 3 });
+  for (const total of [4, 8]) {
+    const updates = numbered(6).map(() => watch(cache.update('k', increment)));
+    await clock.advance(100);
+    expect(updates.flatMap(({ error }) => error?.code ?? [])).toEqual(['OVERLOADED', 'OVERLOADED']);
+    expect(await cache.get('k')).toBe(total);
+  }
+});
+
 it('is not repeated when its reply is lost: it is unconfirmed, and the key is dropped', async () => {
   const { open, holdReply } = createRig();
   const cache = await open();

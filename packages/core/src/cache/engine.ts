@@ -71,7 +71,7 @@ export class Engine {
     this.steering = steering;
     this.scopes = new Scopes((keyspace, size) => new FleetFilter(context, hash, keyspace, size));
     this.reads = new Reads(context, answers, new Misses(context, marks, loads, answers, settings.maxWaiters));
-    this.writes = new Writes(context, marks, { started: (keys) => tier?.drop(keys), ended });
+    this.writes = new Writes(context, marks, { started: (keys) => tier?.drop(keys), ended }, settings.maxWaiters);
     this.#settings = settings;
     this.#tier = tier;
     this.#coherence = coherence;

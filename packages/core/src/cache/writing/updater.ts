@@ -37,25 +37,35 @@ export class Updater {
   readonly #marks: Marks;
   /** The last in each key's line of updates that have met a conflict. */
   readonly #lines = new Map<string, Promise<unknown>>();
+  readonly #maxInLine: number;
+  #inLine = 0;
 
-  constructor(context: Context, marks: Marks) {
+  constructor(context: Context, marks: Marks, maxInLine: number) {
     this.#context = context;
     this.#marks = marks;
+    this.#maxInLine = maxInLine;
   }
 
   /** After a first conflict, this process's updates of a key take turns: n of them would otherwise make n² tries. */
   async update(order: Order): Promise<UpdateResult<unknown>> {
     const first = await this.#attempt(order);
     if (first !== 'conflict') return first;
-    const retry = (): Promise<UpdateResult<unknown>> => this.#retry(order);
+    if (this.#inLine >= this.#maxInLine) {
+      throw new RingwayError('OVERLOADED', `${this.#maxInLine} updates are waiting to try again already (maxWaiters)`);
+    }
+    const deadline = this.#context.clock.now() + order.policy.loadTimeoutMs;
+    const retry = (): Promise<UpdateResult<unknown>> => this.#retry(order, deadline);
     const turn = (this.#lines.get(order.key) ?? Promise.resolve()).then(retry, retry);
     this.#lines.set(order.key, turn);
-    return turn.finally(() => this.#lines.get(order.key) === turn && this.#lines.delete(order.key));
+    this.#inLine++;
+    return turn.finally(() => {
+      this.#inLine--;
+      if (this.#lines.get(order.key) === turn) this.#lines.delete(order.key);
+    });
   }
 
-  async #retry(order: Order): Promise<UpdateResult<unknown>> {
+  async #retry(order: Order, deadline: number): Promise<UpdateResult<unknown>> {
     const { clock, random, fleet } = this.#context;
-    const deadline = clock.now() + order.policy.loadTimeoutMs;
     for (let conflicts = 1; clock.now() <= deadline; conflicts++) {
       await beforeRetry(clock, random, conflicts);
       const attempt = await this.#attempt(order);

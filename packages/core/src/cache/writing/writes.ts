@@ -28,11 +28,11 @@ export class Writes {
   readonly #lanes = new Lanes();
   readonly #updater: Updater;
 
-  constructor(context: Context, marks: Marks, listener: WriteListener) {
+  constructor(context: Context, marks: Marks, listener: WriteListener, maxWaiters: number) {
     this.#context = context;
     this.#marks = marks;
     this.#listener = listener;
-    this.#updater = new Updater(context, marks);
+    this.#updater = new Updater(context, marks, maxWaiters);
   }
 
   /** Takes keys and marks alike. */
