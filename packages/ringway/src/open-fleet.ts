@@ -3,7 +3,7 @@ import { createLayout, Emitter, Fleet, type FleetSteering, type FleetUrl, type L
 import { specOf } from './fleet-spec.ts';
 import { Follower } from './follower.ts';
 import type { Configuration } from './options/configuration.ts';
-import { checkCombination, LAYOUT_READERS, type RouterSettings } from './options/router-options.ts';
+import { checkCombination, checkSince, LAYOUT_READERS, type RouterSettings } from './options/router-options.ts';
 import { Steering } from './steering.ts';
 
 /** memcached's default item limit of 1 MiB also covers the key and its own overhead. */
@@ -31,6 +31,7 @@ export async function openFleet(
   checkCombination(settings);
   const layout = await createLayout(await specOf(nodes, settings));
   const old = await otherFleet(configuration, previous, 'previous', inCode);
+  checkSince({ ...settings, since: old?.since }, 'The since of previous');
   const spare = await otherFleet(configuration, gutter, 'gutter', { stores: settings.stores });
   const events = new Emitter();
   const follower = settings.discover && new Follower(configuration, events);

@@ -138,6 +138,7 @@ describe('a refusal', () => {
     [{ since: 1_735_689_600 }, /^since must be/],
     [{ since: '2025-01-01T00:00' }, /with its zone/],
     [{ since: '2999-01-01T00:00Z' }, /over an hour ahead/],
+    [{ previous: 'memory://old?since=2999-01-01T00:00Z', phase: 'switch' }, /over an hour ahead/],
     [{ previous: 'memory://' }, /previous needs a phase/],
     [{ phase: 'switch' }, /phase needs previous/],
     [{ gutter: 'memory://spare', replicas: 2 }, /either replicas or a gutter/],

@@ -156,11 +156,15 @@ export function checkBackup({ gutter, replicas = 1 }: RouterSettings): void {
 }
 
 export function checkCombination(settings: RouterSettings): void {
-  const { previous, phase, since = 0, discover, clock = systemClock } = settings;
+  const { previous, phase, discover } = settings;
   checkBackup(settings);
   if (previous !== undefined && !phase) refuse("previous needs a phase: 'announce', 'switch' or 'drain'");
   if (previous === undefined && phase) refuse("phase needs previous, the old fleet's URL");
   if (previous !== undefined && discover)
     refuse('previous cannot be combined with discover, which changes the fleet itself');
-  if (since > clock.now() + HOUR_MS) refuse('since lies over an hour ahead, and nothing would be cached until then');
+  checkSince(settings, 'since');
+}
+
+export function checkSince({ since = 0, clock = systemClock }: RouterSettings, name: string): void {
+  if (since > clock.now() + HOUR_MS) refuse(`${name} lies over an hour ahead, and nothing would be cached until then`);
 }
