@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { createRig, keyOn, START } from './rig.ts';
+import { createRig, heldLoader, keyOn, START, watch } from './rig.ts';
 
 const [OLD, NEW] = ['memory://a', 'memory://a,b'];
 const [moved, unmoved] = [await keyOn({ 'a,b': 'b' }), await keyOn({ 'a,b': 'a' })];
@@ -96,6 +96,58 @@ describe('a copy from the old fleet', () => {
     expect(await writer.get('k')).toBe('old');
     await clock.advance('3s');
     expect(await writer.get('k')).toBeUndefined();
+  });
+
+  it('is deleted when a node that stays takes its deferred delete after the change has ended', async () => {
+    const { open, fail, heal, clock, holders } = growing();
+    const key = await keyOn({ 'a,c': 'c,a' });
+    const writer = await open({ replicas: 2, announceFor: 0, switchFor: 100 }, NEW);
+    await writer.set(key, 'old');
+    await clock.advance(1);
+    fail({ by: writer, node: 'a' });
+    await writer.delete(key);
+    await writer.setNodes('memory://a,c');
+    await (await open({ replicas: 2, previous: NEW, phase: 'switch' }, 'memory://a,c')).get(key);
+    await clock.advance('3s');
+    expect([writer.stats().phase, await holders(key)]).toEqual([undefined, ['a', 'c']]);
+    heal();
+    await clock.advance('2s');
+    expect(await holders(key)).toEqual([]);
+  });
+
+  it('is deleted when the old owner takes its deferred delete during a rollback', async () => {
+    const { open, openIn, fail, heal, clock, holders } = growing();
+    const writer = await open({ announceFor: 0, switchFor: 100 });
+    await writer.set(moved, 'old');
+    await clock.advance(1);
+    fail({ by: writer, node: 'a' });
+    await writer.delete(moved);
+    await writer.setNodes(NEW);
+    await (await openIn('switch')).get(moved);
+    await clock.advance(200);
+    await writer.setNodes(OLD, { switchFor: '1m' });
+    expect(await holders(moved)).toEqual(['a', 'b']);
+    heal();
+    await clock.advance('2s');
+    expect(await holders(moved)).toEqual([]);
+  });
+
+  it('whose tag was invalidated is loaded once by all who ask', async () => {
+    const { open, openIn, clock } = growing();
+    const before = await open();
+    await before.set(moved, 'old', { tags: 't' });
+    await before.invalidateTags('t');
+    const caches = [await openIn('switch'), await openIn('switch')];
+    const load = heldLoader();
+    const reads = [];
+    for (const cache of [...caches, ...caches]) {
+      reads.push(watch(cache.getOrLoad(moved, load, { tags: 't' })));
+      await clock.advance(10);
+    }
+    expect(load).toHaveBeenCalledOnce();
+    load.calls[0].resolve('new');
+    await clock.advance(50);
+    expect(reads).toEqual(Array(4).fill({ value: 'new' }));
   });
 
   it('gives way to the loader when the old owner is down', async () => {

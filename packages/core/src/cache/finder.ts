@@ -78,7 +78,8 @@ export class Finder {
     if (sighting && donors.includes(sighting.node)) return sighting;
     const peeked = await this.askDonor(key);
     if (!peeked) return sighting;
-    if (!sighting || (sighting.entry && isLeased(sighting.entry, fleet.clock.now()))) return peeked;
+    if (!sighting) return peeked;
+    if (sighting.entry && isLeased(sighting.entry, fleet.clock.now())) return { ...peeked, leased: sighting };
     const placeholder = createPlaceholder(fleet, BRIEF_LEASE_MS);
     const gained = targets.filter((node) => !donors.includes(node));
     const lease = await Lease.take(key, gained, fleet.clock, { sighting, placeholder });

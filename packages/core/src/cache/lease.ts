@@ -14,6 +14,8 @@ export interface Sighting {
   readonly version: Version | undefined;
   /** `undefined` if the key is empty, or holds something that must not be used. */
   readonly entry: Entry | undefined;
+  /** If the answer is from the old fleet: the lease on the new node, to wait for should the entry be of no use. */
+  readonly leased?: Sighting;
 }
 
 export interface Bid {

@@ -164,6 +164,7 @@ export class Fleet {
 
   #settleOn(replicas: Replicas): void {
     this.route = this.#withGutter(replicas);
+    for (const node of this.#pool.nodes) node.deferred.noteMove();
     this.#pool.pruneSoon(
       () => this.route.nodes,
       (node) => this.#handOverDeletes(node),
@@ -181,9 +182,14 @@ export class Fleet {
     );
   }
 
-  /** Repeats the waves that follow `node`: while its delete was outstanding, its value may have been copied to them. */
+  /**
+   * Repeats the waves that follow `node`: while its delete was outstanding, its value may have been copied to them.
+   * Once that change has ended, the copy may be anywhere in the plan. Repeating all of it every time would let two
+   * flapping replicas defer a key to each other for ever.
+   */
   async #resumePlans(node: Node, keys: readonly string[]): Promise<void> {
     await mapInChunks(keys, (key) => {
+      if (node.deferred.predatesMove(key)) return this.invalidate(key);
       const { waves } = this.route.plan(key);
       const later = waves.slice(waves.findIndex((wave) => wave.includes(node)) + 1);
       return this.sweep(later, (next) => next.invalidate(key));

@@ -14,6 +14,7 @@ export class DeferredDeletes {
   readonly #maxKeys: number;
   readonly #clock: Clock;
   #turn = 0;
+  #lastTurnBeforeMove = 0;
   #characters = 0;
 
   constructor(maxKeys: number, clock: Clock) {
@@ -39,6 +40,15 @@ export class DeferredDeletes {
   giveUp(): void {
     this.lost++;
     this.lostAt = Math.max(this.lostAt, this.#clock.now());
+  }
+
+  /** Records that the keys queued so far may since have moved to other nodes. */
+  noteMove(): void {
+    this.#lastTurnBeforeMove = this.#turn;
+  }
+
+  predatesMove(key: string): boolean {
+    return (this.#turns.get(key) ?? Infinity) <= this.#lastTurnBeforeMove;
   }
 
   /** Up to `count` keys with their turns, oldest first. They stay queued until they are settled. */

@@ -100,7 +100,8 @@ export class Misses {
   }
 
   /** `'leased'` means that another process is loading. */
-  async #joinOrBid(request: ReadRequest, sighting: Sighting | undefined): Promise<LoadResult | 'leased'> {
+  async #joinOrBid(request: ReadRequest, seen: Sighting | undefined): Promise<LoadResult | 'leased'> {
+    const sighting = seen?.leased ? await this.#answers.verify(request, seen.leased) : seen;
     const entry = sighting?.entry;
     const running = entry && this.#loads.holding(entry);
     let result: Promise<LoadResult> | 'leased';
