@@ -2,7 +2,7 @@ import { loadHash } from '@ringway/ring';
 import { describe, expect, it, vi } from 'vitest';
 import { Block, blockIndexOf, probeOf } from '../src/cache/filter/block.ts';
 import { BLOCK_COUNT, sizeFilter } from '../src/cache/filter/sizing.ts';
-import { createRig, heldLoader, numbered, watch } from './rig.ts';
+import { createRig, heldLoader, keyOn, numbered, watch } from './rig.ts';
 
 const filter = { capacity: 1000 };
 const hash = await loadHash();
@@ -240,4 +240,24 @@ it.each([
   expect(cache.stats().filters).toEqual([
     { namespace: 'users', capacity: 1000, estimatedKeys: count, readyShare: 1, overCapacity },
   ]);
+});
+
+it('drops a block that was copied from a node which missed an add, also after a second add to that block', async () => {
+  const { open, fail, heal, clock } = createRig('memory://a,b');
+  const block = await keyOn({ 'a,b': 'a', 'a,c': 'c' }, '~rw:f::', '');
+  const [missed, neighbour] = numbered(20_000).filter((key) => blockKeyOf(key) === `~rw:f::${block}`);
+  const writer = await open({ filter, replicas: 2, announceFor: 0, switchFor: 100 });
+  await writer.filter.rebuild(() => []);
+  await clock.advance(1);
+  fail({ by: writer, node: 'a' });
+  await writer.write(missed, () => {});
+  await writer.setNodes('memory://a,c');
+  await passing(await open({ filter, replicas: 2, previous: 'memory://a,b', phase: 'switch' }, 'memory://a,c'), [
+    missed,
+  ]);
+  await clock.advance('3s');
+  await writer.write(neighbour, () => {});
+  heal();
+  await clock.advance('3s');
+  expect(await passing(writer, [missed])).toEqual([missed]);
 });

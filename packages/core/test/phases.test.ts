@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { createRig, heldLoader, keyOn, START, watch } from './rig.ts';
+import { createRig, heldLoader, keyOn, numbered, START, watch } from './rig.ts';
 
 const [OLD, NEW] = ['memory://a', 'memory://a,b'];
 const [moved, unmoved] = [await keyOn({ 'a,b': 'b' }), await keyOn({ 'a,b': 'a' })];
@@ -130,6 +130,43 @@ describe('a copy from the old fleet', () => {
     heal();
     await clock.advance('2s');
     expect(await holders(moved)).toEqual([]);
+  });
+
+  it.each([
+    ['a replica', { replicas: 2 }, 'a', NEW],
+    ['the gutter', { gutter: 'memory://spare' }, 'spare', 'memory://a,b,c'],
+  ])('is not suspected when %s returns that gave none', async (_, options, node, url) => {
+    const { open, fail, heal, clock } = growing();
+    const key = await keyOn({ 'a,b,c': 'b' });
+    const cache = await open({ ...options, announceFor: 0, switchFor: 100 }, NEW);
+    fail({ node });
+    await cache.get(unmoved);
+    await cache.set(key, 'current');
+    await cache.setNodes(url);
+    await clock.advance('3s');
+    heal();
+    await clock.advance('3s');
+    expect(await cache.get(key)).toBe('current');
+  });
+
+  it('does not count its update as waiting for a rival', async () => {
+    const { open, openIn } = growing();
+    const [before, keys] = [await open(), numbered(20)];
+    await Promise.all(keys.map((key) => before.set(key, 1)));
+    const cache = await openIn('switch', { maxWaiters: 1 });
+    const updates = await Promise.all(keys.map((key) => cache.update(key, (count) => count + 1)));
+    expect(updates.map(({ value }) => value)).toEqual(keys.map(() => 2));
+  });
+
+  it('that cannot be decoded is reported once by a caller who waits for the load', async () => {
+    const { open, openIn, clock, errors } = growing();
+    await (await open()).set(moved, 'old', { codec: { encode: String, decode: String } });
+    watch((await openIn('switch')).getOrLoad(moved, heldLoader()));
+    await clock.advance(10);
+    const reported = errors.length;
+    watch((await openIn('switch')).getOrLoad(moved, heldLoader()));
+    await clock.advance(500);
+    expect(errors.slice(reported)).toMatchObject([{ code: 'UNREADABLE_ENTRY' }]);
   });
 
   it('whose tag was invalidated is loaded once by all who ask', async () => {

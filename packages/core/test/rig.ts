@@ -140,7 +140,7 @@ export function watch(promise) {
  * A name that is placed as wanted in each fleet. `{ 'a,b': 'a', 'a,b,c': 'c,a' }` asks for one that `a` owns of two
  * nodes, and that lies on `c` and then `a` of three. `prefix` is what precedes the name in its stored key.
  */
-export async function keyOn(placements, prefix = '') {
+export async function keyOn(placements, prefix = '', stem = 'k') {
   const checks = await Promise.all(
     Object.entries(placements).map(async ([fleet, wanted]) => {
       const ring = await createRing(fleet.split(',').map((host) => ({ host, port: 0 })));
@@ -148,7 +148,7 @@ export async function keyOn(placements, prefix = '') {
       return (key) => owners(key).join() === wanted;
     }),
   );
-  const name = numbered(1000).find((candidate) => checks.every((check) => check(prefix + candidate)));
+  const name = numbered(1000, stem).find((candidate) => checks.every((check) => check(prefix + candidate)));
   if (!name) throw new Error(`No key is placed as ${JSON.stringify(placements)}`);
   return name;
 }

@@ -90,6 +90,8 @@ export class Fleet {
       // Entries go unstamped from here on, so only a time can tell them from the old ones.
       change.since ??= this.clock.now();
       this.#underWay = undefined;
+      const copying = new Migration(from, this.#current, 'switch');
+      for (const node of from.nodes) node.deferred.noteMove((key) => copying.plan(key).donors.includes(node));
       this.#settleOn(this.#current);
     }
     this.events.emit('phase', { phase, nodes: this.#current.nodes.map(({ name }) => name) });
@@ -164,7 +166,6 @@ export class Fleet {
 
   #settleOn(replicas: Replicas): void {
     this.route = this.#withGutter(replicas);
-    for (const node of this.#pool.nodes) node.deferred.noteMove();
     this.#pool.pruneSoon(
       () => this.route.nodes,
       (node) => this.#handOverDeletes(node),
@@ -189,7 +190,7 @@ export class Fleet {
    */
   async #resumePlans(node: Node, keys: readonly string[]): Promise<void> {
     await mapInChunks(keys, (key) => {
-      if (node.deferred.predatesMove(key)) return this.invalidate(key);
+      if (node.deferred.takeMove(key)) return this.invalidate(key);
       const { waves } = this.route.plan(key);
       const later = waves.slice(waves.findIndex((wave) => wave.includes(node)) + 1);
       return this.sweep(later, (next) => next.invalidate(key));

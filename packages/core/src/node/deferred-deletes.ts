@@ -11,10 +11,11 @@ export class DeferredDeletes {
   lost = 0;
   /** Each key's latest turn. A replay settles a key only if it has not been deferred again meanwhile. */
   readonly #turns = new Map<string, number>();
+  /** The keys whose old value a change of the fleet, now ended, may have copied from this node. */
+  readonly #moved = new Set<string>();
   readonly #maxKeys: number;
   readonly #clock: Clock;
   #turn = 0;
-  #lastTurnBeforeMove = 0;
   #characters = 0;
 
   constructor(maxKeys: number, clock: Clock) {
@@ -42,13 +43,13 @@ export class DeferredDeletes {
     this.lostAt = Math.max(this.lostAt, this.#clock.now());
   }
 
-  /** Records that the keys queued so far may since have moved to other nodes. */
-  noteMove(): void {
-    this.#lastTurnBeforeMove = this.#turn;
+  noteMove(hasMoved: (key: string) => boolean): void {
+    for (const key of this.#turns.keys()) if (hasMoved(key)) this.#moved.add(key);
   }
 
-  predatesMove(key: string): boolean {
-    return (this.#turns.get(key) ?? Infinity) <= this.#lastTurnBeforeMove;
+  /** True once for each move. */
+  takeMove(key: string): boolean {
+    return this.#moved.delete(key);
   }
 
   /** Up to `count` keys with their turns, oldest first. They stay queued until they are settled. */
@@ -63,6 +64,7 @@ export class DeferredDeletes {
   settle(key: string, turn: number): void {
     if (this.#turns.get(key) !== turn) return;
     this.#turns.delete(key);
+    this.#moved.delete(key);
     this.#characters -= key.length;
   }
 }

@@ -61,7 +61,7 @@ export class Answers {
   /** Answers from a verified sighting if there is no need to wait, and starts a refresh if one is due. */
   fromSighting(request: ReadRequest, sighting: Sighting | undefined): unknown {
     const entry = sighting?.entry;
-    if (!entry || entry === request.unreadable) return NONE;
+    if (!entry || request.cannotRead(entry)) return NONE;
     const { clock, tally } = this.#context;
     const now = clock.now();
     const fresh = isFresh(entry, now);

@@ -110,7 +110,7 @@ export class Misses {
     } else if (entry && !running && isLeased(entry, this.#context.clock.now())) {
       result = 'leased';
     } else {
-      const usable = sighting && entry === request.unreadable ? { ...sighting, entry: undefined } : sighting;
+      const usable = entry && request.cannotRead(entry) ? { ...sighting, entry: undefined } : sighting;
       result = this.#loads.attempt(this.#answers.orderFor(request, usable, false));
     }
     request.decided?.();

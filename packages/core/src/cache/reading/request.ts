@@ -32,4 +32,8 @@ export class ReadRequest {
     this.key = scope.keyspace.storedKey(name);
     this.source = source;
   }
+
+  cannotRead(entry: Entry): boolean {
+    return this.unreadable !== undefined && this.unreadable.nonce === entry.nonce;
+  }
 }

@@ -50,7 +50,7 @@ export class Updater {
   async update(order: Order): Promise<UpdateResult<unknown>> {
     const first = await this.#attempt(order);
     if (first !== 'conflict') return first;
-    if (this.#inLine >= this.#maxInLine) {
+    if (this.#inLine >= this.#maxInLine && this.#lines.has(order.key)) {
       throw new RingwayError('OVERLOADED', `${this.#maxInLine} updates are waiting to try again already (maxWaiters)`);
     }
     const deadline = this.#context.clock.now() + order.policy.loadTimeoutMs;
