@@ -18,6 +18,8 @@ export async function selectDatabase(ask: Ask, { database }: NodeAddress): Promi
   if (database === 0) return;
   const reply = await ask('select', String(database)).catch(refusal);
   if (!(reply instanceof Error)) return;
+  // A cluster node of Valkey 9 only says that the number is out of range.
+  await refuseCluster(ask);
   throw new RingwayError('MISCONFIGURED', `cannot use database ${database}: ${reply.message}. Check the URL's path`);
 }
 
@@ -28,7 +30,11 @@ export async function selectDatabase(ask: Ask, { database }: NodeAddress): Promi
  */
 export async function probeFolding(ask: Ask): Promise<boolean> {
   if (!((await ask('mget', ...PROBE_KEYS).catch(refusal)) instanceof Error)) return true;
+  await refuseCluster(ask);
+  return false;
+}
+
+async function refuseCluster(ask: Ask): Promise<void> {
   const info = await ask('info', 'cluster').catch(refusal);
   if (Buffer.isBuffer(info) && info.includes('cluster_enabled:1')) throw clusterNode();
-  return false;
 }
