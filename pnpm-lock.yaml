@@ -114,7 +114,7 @@ importers:
     dependencies:
       '@ringway/test-postgres':
         specifier: workspace:*
-        version: link:../packages/test-postgres
+        version: link:../test/postgres-server
       pg:
         specifier: ^8.11.0
         version: 8.23.1
@@ -122,46 +122,9 @@ importers:
         specifier: workspace:*
         version: link:..
 
-  packages/bench:
-    devDependencies:
-      '@epic-web/cachified':
-        specifier: 5.6.3
-        version: 5.6.3
-      '@keyv/redis':
-        specifier: 5.1.6
-        version: 5.1.6(@opentelemetry/api@1.9.0)(keyv@5.6.0)
-      '@types/hashring':
-        specifier: 3.2.5
-        version: 3.2.5
-      bentocache:
-        specifier: 1.6.1
-        version: 1.6.1(ioredis@6.2.0)
-      cache-manager:
-        specifier: 7.2.9
-        version: 7.2.9
-      hashring:
-        specifier: 3.2.0
-        version: 3.2.0
-      ioredis:
-        specifier: 6.2.0
-        version: 6.2.0
-      keyv:
-        specifier: 5.6.0
-        version: 5.6.0
-      lru-cache:
-        specifier: 11.6.6
-        version: 11.6.6
-      memcache:
-        specifier: 1.12.1
-        version: 1.12.1
-      memjs:
-        specifier: 1.3.2
-        version: 1.3.2
-      redis:
-        specifier: 6.4.0
-        version: 6.4.0(@opentelemetry/api@1.9.0)
-
   packages/cli: {}
+
+  packages/codec: {}
 
   packages/contract: {}
 
@@ -237,8 +200,6 @@ importers:
 
   packages/ringway: {}
 
-  packages/test-postgres: {}
-
   packages/testing:
     devDependencies:
       testcontainers:
@@ -248,6 +209,47 @@ importers:
   packages/wire: {}
 
   packages/wiring: {}
+
+  test/bench:
+    devDependencies:
+      '@epic-web/cachified':
+        specifier: 5.6.3
+        version: 5.6.3
+      '@keyv/redis':
+        specifier: 5.1.6
+        version: 5.1.6(@opentelemetry/api@1.9.0)(keyv@5.6.0)
+      '@types/hashring':
+        specifier: 3.2.5
+        version: 3.2.5
+      bentocache:
+        specifier: 1.6.1
+        version: 1.6.1(ioredis@6.2.0)
+      cache-manager:
+        specifier: 7.2.9
+        version: 7.2.9
+      hashring:
+        specifier: 3.2.0
+        version: 3.2.0
+      ioredis:
+        specifier: 6.2.0
+        version: 6.2.0
+      keyv:
+        specifier: 5.6.0
+        version: 5.6.0
+      lru-cache:
+        specifier: 11.6.6
+        version: 11.6.6
+      memcache:
+        specifier: 1.12.1
+        version: 1.12.1
+      memjs:
+        specifier: 1.3.2
+        version: 1.3.2
+      redis:
+        specifier: 6.4.0
+        version: 6.4.0(@opentelemetry/api@1.9.0)
+
+  test/postgres-server: {}
 
 packages:
 

@@ -1,5 +1,7 @@
 packages:
   - packages/*
+  - test/bench
+  - test/postgres-server
   - examples
 
 # These work without their install scripts, which build optional speed-ups or only check the install.

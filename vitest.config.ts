@@ -7,6 +7,7 @@ const packages = fileURLToPath(new URL('packages', import.meta.url));
 export default defineConfig({
   resolve: {
     alias: [
+      { find: '@ringway/test-postgres', replacement: `${packages}/../test/postgres-server/src/index.ts` },
       { find: /^@ringway\/integrations\/(.+)$/, replacement: `${packages}/integrations/src/$1.ts` },
       { find: /^@ringway\/(.+)$/, replacement: `${packages}/$1/src/index.ts` },
       { find: /^ringway$/, replacement: `${packages}/ringway/src/index.ts` },

@@ -4,7 +4,7 @@ import { readManifest, root, run } from './checkout.mjs';
 /** The demo and the tests run from source, so they need no build. */
 const SCOPES = {
   demo: ['--filter', 'ringway', '--ignore-scripts'],
-  tests: ['--filter', 'ringway', '--filter', './packages/*', '--ignore-scripts'],
+  tests: ['--filter', 'ringway', '--filter', './packages/*', '--filter', './test/*', '--ignore-scripts'],
   all: [],
 };
 

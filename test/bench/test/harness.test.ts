@@ -13,7 +13,7 @@ import { prepareRequests } from '../src/worker/requests.ts';
 import { recordValues, textValues } from '../src/worker/values.ts';
 
 async function bench(...args) {
-  const command = ['--import', 'tsx', 'packages/bench/src/main.ts', ...args];
+  const command = ['--import', 'tsx', 'test/bench/src/main.ts', ...args];
   return (await promisify(execFile)(process.execPath, command, { cwd: ROOT_DIRECTORY })).stdout;
 }
 

@@ -10,7 +10,7 @@ import { expect, it, onTestFinished } from 'vitest';
 import { optimalHits } from '../src/hit-ratio/optimum.ts';
 
 const hitRatio = (...args) =>
-  promisify(execFile)(process.execPath, ['--import', 'tsx', 'packages/bench/src/hit-ratio/main.ts', ...args]);
+  promisify(execFile)(process.execPath, ['--import', 'tsx', 'test/bench/src/hit-ratio/main.ts', ...args]);
 
 /** Tries every possible eviction. */
 function mostHits([key, ...rest], size, held = []) {
