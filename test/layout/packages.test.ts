@@ -3,14 +3,14 @@ import { breaking, goesDown, imports, importsIn, packages } from './imports.ts';
 
 /** A package imports only from the layers above its own line, so there can be no cycle. */
 const LAYERS = [
-  ['contract', 'test-postgres'],
+  ['contract'],
   ['ring', 'local', 'wire'],
   ['options'],
+  ['codec'],
   ['core', 'memcached', 'redis', 'discovery'],
   ['wiring', 'postgres'],
   ['integrations', 'testing', 'cli'],
   ['ringway'],
-  ['bench'],
 ];
 
 /** Each integration is an entry of its own, since each needs another optional peer. */

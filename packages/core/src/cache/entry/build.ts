@@ -1,8 +1,8 @@
+import { encodeValue } from '@ringway/codec';
 import { RingwayError } from '@ringway/contract';
 import type { Origin } from '../../fleet/fences.ts';
 import { tooLarge } from '../../refusals.ts';
 import type { Context } from '../context.ts';
-import { encodeValue } from './codec.ts';
 import { Entry, Kind, type Payload, storedBytes, type Token } from './entry.ts';
 import { type Lifetime, lifetimeOf } from './lifetime.ts';
 import type { Terms } from './terms.ts';
@@ -32,8 +32,8 @@ export class EntryBuilder {
   }
 
   /** Throws if the value cannot be cached. */
-  encode(value: unknown, { codec, compressAbove }: Terms): Payload {
-    return encodeValue(value, codec, compressAbove);
+  encode(value: unknown, terms: Terms): Payload {
+    return encodeValue(value, terms);
   }
 
   /** The payload, or the refusal if it is too large for an entry under `marks`. Throws if it cannot be cached at all. */

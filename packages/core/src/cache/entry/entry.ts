@@ -1,4 +1,7 @@
 import { randomFillSync } from 'node:crypto';
+import { decodeValue, type Encoding, type Payload } from '@ringway/codec';
+
+export type { Payload };
 
 /** What an entry stands for. The numbers are stored. */
 export const Kind = { value: 1, absent: 2, placeholder: 3, mark: 4, block: 5 } as const;
@@ -39,12 +42,6 @@ export interface Token {
   readonly mark: string;
   /** Twelve random bytes, as a latin1 string. */
   readonly value: string;
-}
-
-export interface Payload {
-  readonly bytes: Uint8Array;
-  readonly codec: number;
-  readonly compressed: boolean;
 }
 
 /** Times are milliseconds since the Unix epoch, and may be `Infinity`. */
@@ -232,6 +229,11 @@ export class Entry {
 
   get contents(): Payload {
     return { bytes: this.payload, codec: this.codec, compressed: this.compressed };
+  }
+
+  /** A new copy of its value, or `undefined` for "does not exist". Throws if it cannot be read. */
+  decode(encoding: Encoding): unknown {
+    return this.kind === Kind.absent ? undefined : decodeValue(this, encoding);
   }
 
   /** A copy with a new nonce. It is leased or paused only if `revision` says so. */

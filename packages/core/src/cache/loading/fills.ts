@@ -4,7 +4,6 @@ import { visitInChunks } from '../../batches.ts';
 import type { Chunks } from '../chunks/chunks.ts';
 import type { Context } from '../context.ts';
 import type { EntryBuilder } from '../entry/build.ts';
-import { decodeValue } from '../entry/codec.ts';
 import { conform } from '../entry/conform.ts';
 import type { Token } from '../entry/entry.ts';
 import { isNamed, unstoredKey } from '../entry/keyspace.ts';
@@ -118,9 +117,9 @@ export class Fills {
 }
 
 /** The schema sees the value as a hit would give it. */
-async function checkShape(draft: Drafted, { codec, schema }: Terms): Promise<Drafted> {
+async function checkShape(draft: Drafted, terms: Terms): Promise<Drafted> {
   try {
-    if ('entry' in draft) await conform(decodeValue(draft.entry, codec), schema);
+    if ('entry' in draft) await conform(draft.entry.decode(terms), terms.schema);
     return draft;
   } catch (error) {
     return { error };

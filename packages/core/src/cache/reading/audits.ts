@@ -3,7 +3,6 @@ import type { CancelTimer } from '@ringway/contract';
 import { mapInChunks } from '../../batches.ts';
 import type { Context } from '../context.ts';
 import type { EntryBuilder } from '../entry/build.ts';
-import { decodeValue } from '../entry/codec.ts';
 import { Entry, Kind } from '../entry/entry.ts';
 import { isFresh } from '../entry/lifetime.ts';
 import type { Finder } from '../lease/finder.ts';
@@ -97,7 +96,7 @@ export class Audits {
     const compared = hits.map(({ request, entry }) => ({
       request,
       entry,
-      cached: decodeValue(entry, request.terms.codec),
+      cached: entry.decode(request.terms),
       loaded: this.#asCached(valueFor(request.name), request),
     }));
     onCompared?.(compared.length);
@@ -108,7 +107,7 @@ export class Audits {
   #asCached(value: unknown, { terms }: ReadRequest): unknown {
     if (value === undefined) return undefined;
     const payload = this.#context.builder.encode(value, { ...terms, compressAbove: Infinity });
-    return decodeValue(Entry.create({ kind: Kind.value, change: 0, startedAt: 0, expiresAt: 0, payload }), terms.codec);
+    return Entry.create({ kind: Kind.value, change: 0, startedAt: 0, expiresAt: 0, payload }).decode(terms);
   }
 
   async #stillServed(differences: readonly Difference[]): Promise<Difference[]> {

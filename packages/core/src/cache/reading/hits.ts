@@ -2,7 +2,6 @@ import { messageOf } from '@ringway/contract';
 import type { Chunks } from '../chunks/chunks.ts';
 import { isChunked } from '../chunks/manifest.ts';
 import type { Context } from '../context.ts';
-import { decodeValue } from '../entry/codec.ts';
 import { conform } from '../entry/conform.ts';
 import type { Entry } from '../entry/entry.ts';
 import { hasValue, isFresh, isServedStale } from '../entry/lifetime.ts';
@@ -82,7 +81,7 @@ export class Hits {
   decode(request: ReadRequest, entry: Entry): unknown {
     if (this.#unreadable?.has(request) && this.#unreadable.get(request) === entry.nonce) return NONE;
     try {
-      return decodeValue(entry, request.terms.codec);
+      return entry.decode(request.terms);
     } catch (error) {
       this.#unreadable ??= new WeakMap();
       this.#unreadable.set(request, entry.nonce);

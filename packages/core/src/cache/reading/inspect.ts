@@ -3,7 +3,6 @@ import type { Node } from '../../node/node.ts';
 import type { Chunks } from '../chunks/chunks.ts';
 import { isChunked, manifestIn } from '../chunks/manifest.ts';
 import type { Context } from '../context.ts';
-import { decodeValue } from '../entry/codec.ts';
 import { Entry, Kind, type Token } from '../entry/entry.ts';
 import { describeMark } from '../entry/keyspace.ts';
 import { hasValue, isFresh, isLeased, isTagList } from '../entry/lifetime.ts';
@@ -77,7 +76,7 @@ async function describe(
   const whole = isChunked(entry) ? await chunks.gather(node, key, entry) : entry;
   if (!whole) return { ...contents, ...unreadable('One of its chunks is missing') };
   try {
-    return { ...contents, value: decodeValue(whole, terms.codec) };
+    return { ...contents, value: whole.decode(terms) };
   } catch (error) {
     return { ...contents, ...unreadable(`Its value cannot be decoded: ${messageOf(error)}`) };
   }

@@ -1,6 +1,5 @@
 import type { Clock } from '@ringway/contract';
 import type { Context } from '../context.ts';
-import { decodeValue } from '../entry/codec.ts';
 import { conform } from '../entry/conform.ts';
 import { Kind } from '../entry/entry.ts';
 import type { Load, LoadedEntry, LoadResult } from '../loading/load.ts';
@@ -31,8 +30,8 @@ export class Results {
       if ('error' in result) throw result.error;
       if (result.grew && load.call <= waiter.callsBefore && !(await this.#isStillValid(result))) return;
       const { entry, stored } = result;
-      const { codec, schema, parent } = request.terms;
-      const opened = ownsLoad ? decodeValue(entry, codec) : hits.open(request, entry);
+      const { schema, parent } = request.terms;
+      const opened = ownsLoad ? entry.decode(request.terms) : hits.open(request, entry);
       const value = schema ? await (ownsLoad ? conform(opened, schema) : opened) : opened;
       if (value === NONE) return;
       // A shared load may have been foreseen to add a tag that this call names, and then not have added it.

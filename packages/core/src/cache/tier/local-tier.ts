@@ -1,7 +1,7 @@
+import { plainPayload } from '@ringway/codec';
 import { LocalCache } from '@ringway/local';
 import type { TierSettings } from '@ringway/options';
 import type { SeededHash } from '@ringway/ring';
-import { plainPayload } from '../entry/codec.ts';
 import type { Entry } from '../entry/entry.ts';
 import { markKey } from '../entry/keyspace.ts';
 

@@ -5,7 +5,6 @@ import type { Change, UpdateResult } from '../api.ts';
 import { isChunked } from '../chunks/manifest.ts';
 import type { Context } from '../context.ts';
 import type { EntryBuilder } from '../entry/build.ts';
-import { decodeValue } from '../entry/codec.ts';
 import { conform } from '../entry/conform.ts';
 import { type Entry, Kind, type Token } from '../entry/entry.ts';
 import { isNamed } from '../entry/keyspace.ts';
@@ -141,8 +140,7 @@ export class Updater {
     if (usable && (await this.#context.validity.allows(node, key, entry, needsOfWrite(terms)))) {
       const whole = isChunked(entry) ? await this.#orDrop(key, this.#context.chunks.gather(node, key, entry)) : entry;
       try {
-        if (whole)
-          return { value: await conform(decodeValue(whole, terms.codec), terms.schema), tokens: entry.tokens, entry };
+        if (whole) return { value: await conform(whole.decode(terms), terms.schema), tokens: entry.tokens, entry };
       } catch {
         // What is unreadable or fails the schema is a miss here as in a read.
       }
@@ -186,7 +184,7 @@ export class Updater {
     const complete = base.entry?.complete ?? true;
     const lifetime = keepsTtl ? base.entry : undefined;
     const entry = payload && builder.build(terms, { payload, tokens, origin, capMs: Infinity, complete, lifetime });
-    const result = entry && (await conform(decodeValue(entry, terms.codec), terms.schema));
+    const result = entry && (await conform(entry.decode(terms), terms.schema));
     if (entry && (await marks.outlive(entry.tokens, entry.expiresAt)).length > 0) {
       if (hold.ours) await hold.remove();
       return 'conflict';

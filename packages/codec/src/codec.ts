@@ -4,11 +4,31 @@ import { messageOf, RingwayError } from '@ringway/contract';
 import type { Codec, CodecName } from '@ringway/options';
 import { Packr } from 'msgpackr';
 import { checkJson, checkMessagePack, HARMLESS_BYTES } from './decoded-size.ts';
-import { type Entry, Kind, type Payload } from './entry.ts';
-import { JsonWalk } from './value/json-walk.ts';
-import { MsgpackWalk } from './value/msgpack-walk.ts';
-import { screen } from './value/screen.ts';
-import { unwrap } from './value/wrappers.ts';
+import { JsonWalk } from './json-walk.ts';
+import { MsgpackWalk } from './msgpack-walk.ts';
+import { screen } from './screen.ts';
+import { unwrap } from './wrappers.ts';
+
+/** The settings that say how a value is written and read. */
+export interface Encoding {
+  readonly codec: CodecName | Codec;
+  readonly compressAbove: number;
+}
+
+/** An encoded value. */
+export interface Payload {
+  readonly bytes: Uint8Array;
+  readonly codec: number;
+  readonly compressed: boolean;
+}
+
+/** A payload at the end of a larger buffer, where it is decoded without a copy or a view. */
+export interface Stored {
+  readonly bytes: Buffer;
+  readonly payloadStart: number;
+  readonly codec: number;
+  readonly compressed: boolean;
+}
 
 /** The numbers are stored. `wrapped` is MessagePack that holds wrappers, so only its readers pay to look for them. */
 const CODEC_ID = { msgpack: 1, json: 2, wrapped: 3, own: 255 } as const;
@@ -28,7 +48,8 @@ const packr = new Packr({
   },
 });
 
-export function encodeValue(value: unknown, codec: CodecName | Codec, compressAbove: number): Payload {
+/** Throws `INVALID_VALUE` or `VALUE_TOO_LARGE` if the value cannot be cached. */
+export function encodeValue(value: unknown, { codec, compressAbove }: Encoding): Payload {
   const payload = serialize(value, codec);
   const { bytes } = payload;
   if (bytes.length <= compressAbove || bytes.length > MAX_INFLATED_BYTES) return payload;
@@ -72,25 +93,26 @@ function toOwnFormat(value: unknown, codec: Codec): Payload {
   return { bytes: Buffer.from(encoded), codec: CODEC_ID.own, compressed: false };
 }
 
-/** The entry's payload, inflated if need be. Throws if it is corrupt. */
-export function plainPayload(entry: Entry): Buffer {
-  return entry.compressed ? inflateRawSync(entry.payload, { maxOutputLength: MAX_INFLATED_BYTES }) : entry.payload;
+/** The payload's bytes, inflated if need be. Throws if they are corrupt. */
+export function plainPayload({ bytes, payloadStart, compressed }: Stored): Buffer {
+  const payload = bytes.subarray(payloadStart);
+  return compressed ? inflateRawSync(payload, { maxOutputLength: MAX_INFLATED_BYTES }) : payload;
 }
 
-/** A new copy of the entry's value. The built-in codecs are read whatever `codec` is. Throws if it cannot be read. */
-export function decodeValue(entry: Entry, codec: CodecName | Codec): unknown {
-  if (entry.kind === Kind.absent) return undefined;
-  switch (entry.codec) {
+/** A new copy of the value. The built-in codecs are read whatever `codec` is. Throws if it cannot be read. */
+export function decodeValue(stored: Stored, { codec }: Encoding): unknown {
+  switch (stored.codec) {
     case CODEC_ID.msgpack:
-      return entry.compressed || entry.bytes.length > HARMLESS_BYTES
-        ? packr.unpack(checkMessagePack(plainPayload(entry)))
-        : packr.unpack(entry.bytes, { start: entry.payloadStart });
+      return stored.compressed || stored.bytes.length > HARMLESS_BYTES
+        ? packr.unpack(checkMessagePack(plainPayload(stored)))
+        : packr.unpack(stored.bytes, { start: stored.payloadStart });
     case CODEC_ID.json:
-      return JSON.parse(checkJson(plainPayload(entry)).toString());
+      return JSON.parse(checkJson(plainPayload(stored)).toString());
     case CODEC_ID.wrapped:
-      return unwrap(packr.unpack(checkMessagePack(plainPayload(entry))));
+      return unwrap(packr.unpack(checkMessagePack(plainPayload(stored))));
     default:
-      if (entry.codec !== CODEC_ID.own || typeof codec === 'string') throw new Error('it was written by another codec');
-      return codec.decode(Buffer.from(plainPayload(entry)));
+      if (stored.codec !== CODEC_ID.own || typeof codec === 'string')
+        throw new Error('it was written by another codec');
+      return codec.decode(Buffer.from(plainPayload(stored)));
   }
 }

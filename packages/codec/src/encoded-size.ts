@@ -1,5 +1,5 @@
 import { RingwayError } from '@ringway/contract';
-import { builtInOf } from './value/built-ins.ts';
+import { builtInOf } from './built-ins.ts';
 
 /** A value may grow to this many bytes when its shared parts are written out, or else by `MAX_GROWTH` times. */
 const ALWAYS_ALLOWED_BYTES = 64 * 1024 * 1024;

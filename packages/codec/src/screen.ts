@@ -1,4 +1,4 @@
-import { checkEncodedSize } from '../encoded-size.ts';
+import { checkEncodedSize } from './encoded-size.ts';
 
 /** A value of more objects may repeat its parts, and a deeper one may be circular. */
 const FEW_OBJECTS = 4096;

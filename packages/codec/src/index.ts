@@ -1,0 +1,1 @@
+export { decodeValue, type Encoding, encodeValue, type Payload, plainPayload, type Stored } from './codec.ts';
