@@ -45,13 +45,17 @@ export const blindPut = (node: string, key: string, entry: string) =>
 /** Needs that no scenario meets must not make the search endless. */
 const DRAWS_PER_TRY = 500;
 
-/** Plays `tries` scenarios that meet the fault's needs, and yields those that catch it. */
-export async function* hunt({ draw, simulate }: Simulation, fault: PlantedFault, tries: number) {
-  const { needs = [], breaks } = fault;
-  for (let seed = 0, left = tries; left > 0 && seed < tries * DRAWS_PER_TRY; seed++) {
+/** The first `count` scenarios that meet the fault's needs, in the order of their seeds. */
+export function* aimedAt({ needs = [] }: PlantedFault, { draw }: Simulation, count: number): Generator<Scenario> {
+  for (let seed = 0, left = count; left > 0 && seed < count * DRAWS_PER_TRY; seed++) {
     const scenario = draw(seed);
     if (!needs.every((need) => need(scenario))) continue;
     left--;
-    if ((await simulate(scenario)).violations.some(({ rule }) => rule === breaks)) yield scenario;
+    yield scenario;
   }
+}
+
+/** Whether the scenario breaks the fault's rule, in a simulation that lacks the safeguard. */
+export async function catches({ simulate }: Simulation, fault: PlantedFault, scenario: Scenario): Promise<boolean> {
+  return (await simulate(scenario)).violations.some(({ rule }) => rule === fault.breaks);
 }

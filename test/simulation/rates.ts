@@ -1,7 +1,7 @@
 import { Argument, Command } from 'commander';
 import { loadSimulation } from './bundle.ts';
 import { PLANTED_FAULTS } from './catalog.ts';
-import { hunt } from './planted-fault.ts';
+import { aimedAt, catches } from './planted-fault.ts';
 
 const TRIES = 200;
 
@@ -15,7 +15,10 @@ for (const name of command.args.length > 0 ? command.args : Object.keys(PLANTED_
   const seeds: number[] = [];
   let note = '';
   try {
-    for await (const { seed } of hunt(await loadSimulation(fault.family, fault.edits), fault, TRIES)) seeds.push(seed);
+    const simulation = await loadSimulation(fault.family, fault.edits);
+    for (const scenario of aimedAt(fault, simulation, TRIES)) {
+      if (await catches(simulation, fault, scenario)) seeds.push(scenario.seed);
+    }
     if (seeds.length > 0) note = `first ${fault.family} ${seeds[0]}`;
   } catch (error) {
     note = (error as Error).message;
