@@ -15,7 +15,7 @@ const LAYERS = [
   ['loading'],
   ['scope'],
   ['reading', 'writing'],
-  ['engine.ts'],
+  ['engine.ts', 'memoize'],
   ['scoped-cache.ts'],
 ];
 

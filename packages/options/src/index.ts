@@ -5,6 +5,7 @@ export * from './configuration.ts';
 export * from './defaults.ts';
 export * from './filter-size.ts';
 export * from './keys.ts';
+export * from './memoize-options.ts';
 export * from './namespace-options.ts';
 export * from './readers.ts';
 export * from './router-options.ts';

@@ -1,6 +1,6 @@
 import { type ErrorCode, RingwayError } from '@ringway/contract';
 
-const MAX_KEY_LENGTH = 8192;
+export const MAX_KEY_LENGTH = 8192;
 
 /** Refuses what cannot be a key, a tag or a namespace's name. `what` is the word for it in the message. */
 export function checkKey(key: unknown, what = 'key'): asserts key is string {

@@ -3,6 +3,7 @@ import type {
   CallOptions,
   FleetUrl,
   LookupOptions,
+  MemoizeOptions,
   NamespaceOptions,
   Schema,
   SetNodesOptions,
@@ -244,8 +245,40 @@ export interface CacheStats extends FleetStats, TierStats {
   readonly filters: readonly FilterStats[];
 }
 
+/** `Parameters` needs a constraint that would make a parameter with a default, such as `locale = 'en'`, untyped. */
+type ArgsOf<Run> = Run extends (...args: infer Args) => unknown ? Args : never;
+type ResultOf<Run> = Run extends (...args: never) => infer Result ? Awaited<Result> : never;
+
+/** A function whose results are cached. None of its members needs a `this`. */
+export interface Memoized<Args extends unknown[], Result> {
+  (...args: Args): Promise<Result>;
+  /** Invalidates the result for these arguments, and whatever was made from it. Call it after the commit. */
+  invalidate(...args: Args): Promise<Confirmation>;
+  /** Invalidates the results for all arguments. */
+  clear(): Promise<Confirmation>;
+  /** The key for these arguments in `cache`. */
+  key(...args: Args): string;
+  /** The namespace that holds the results, for `write`, `set`, `inspect` and the rest. */
+  readonly cache: Cache<Exclude<Result, undefined>>;
+}
+
 /** A guarded read-through cache of values of type `V`. A namespace is one too, and shares its cache's nodes. */
 export interface Cache<V = unknown> extends AsyncDisposable {
+  /**
+   * Gives `run` with its results cached in the namespace `name`, under keys made from its arguments. Each result is
+   * loaded once for the whole fleet.
+   *
+   * @example
+   * const product = cache.memoize('products', (id: string) => db.product(id), { ttl: '1h' });
+   * console.log(await product('7'));
+   * await db.updateProduct('7', { price: 12 });
+   * await product.invalidate('7');
+   */
+  memoize<Run extends CallableFunction>(
+    name: string,
+    run: Run,
+    options?: MemoizeOptions<ArgsOf<Run>>,
+  ): Memoized<ArgsOf<Run>, ResultOf<Run>>;
   /** The cached value, or else the loader's, as the call's schema gives it. */
   getOrLoad<Output, T>(
     key: string,

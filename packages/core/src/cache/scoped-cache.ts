@@ -11,6 +11,8 @@ import {
   type LookupOptions,
   NAMESPACE_READERS,
   type NamespaceOptions,
+  type NamespaceSettings,
+  readMemoizeOptions,
   readOptions,
   type SetNodesOptions,
   UPDATE_READERS,
@@ -27,6 +29,7 @@ import type { Engine } from './engine.ts';
 import { refineTerms, type Terms, termsForCall, termsForKey } from './entry/terms.ts';
 import type { FleetFilter } from './filter/fleet-filter.ts';
 import type { Inspection } from './inspection.ts';
+import { memoize } from './memoize/memoize.ts';
 import { inspect } from './reading/inspect.ts';
 import { lookup } from './reading/lookup.ts';
 import type { Scope } from './scope/scope.ts';
@@ -44,6 +47,11 @@ export class ScopedCache<V> implements Api.Cache<V> {
   constructor(engine: Engine, scope: Scope) {
     this.#engine = engine;
     this.#scope = scope;
+  }
+
+  memoize(name: string, run: unknown, options?: unknown): never {
+    const settings = readMemoizeOptions(options, 'memoize');
+    return memoize(this.#child(name, settings.namespace), aFunction(run, 'What is memoized'), settings) as never;
   }
 
   getOrLoad<T extends V | undefined>(
@@ -172,8 +180,7 @@ export class ScopedCache<V> implements Api.Cache<V> {
   }
 
   namespace<N = unknown>(name: string, options?: NamespaceOptions): Api.Cache<N> {
-    const settings = readOptions(NAMESPACE_READERS, options, 'a namespace');
-    return new ScopedCache<N>(this.#engine, this.#engine.scopes.child(this.#scope, name, settings));
+    return this.#child(name, readOptions(NAMESPACE_READERS, options, 'a namespace'));
   }
 
   async clear(): Promise<Api.Confirmation> {
@@ -247,6 +254,10 @@ export class ScopedCache<V> implements Api.Cache<V> {
     } catch (error) {
       return Promise.reject(error);
     }
+  }
+
+  #child<N>(name: string, settings: NamespaceSettings): ScopedCache<N> {
+    return new ScopedCache<N>(this.#engine, this.#engine.scopes.child(this.#scope, name, settings));
   }
 
   #checkOpen(): void {
