@@ -107,17 +107,8 @@ describe('a set', () => {
 });
 
 describe('a cold fill', () => {
-  it('takes three, two while most reads miss, and three again once they hit', async () => {
-    const { open, trips } = slowFleet();
-    const cache = await open();
-    const counts = [];
-    for (const key of numbered(18)) counts.push(await trips(() => cache.getOrLoad(key, load)));
-    expect(counts).toEqual([...Array(16).fill(3), 2, 2]);
-    for (const key of numbered(3)) expect(await trips(() => cache.getOrLoad(key, load))).toBe(1);
-    expect(await trips(() => cache.getOrLoad('cold', load))).toBe(3);
-  });
-
   it.each([
+    [{}, 3],
     [{ tags: ['t', 'u'] }, 3],
     [{ replicas: 2 }, 4],
   ])('with %o takes %i', async (options, count) => {

@@ -19,24 +19,6 @@ export default {
     needs: [theme('newerThanItsMark')],
     edits: [['core/src/cache/loading/claims.ts', 'token?.isNews === true', 'false']],
   },
-  'early-claims-are-withdrawn': {
-    family: 'cold',
-    breaks: 'call past its bound',
-    needs: [theme('claimAfterAHit')],
-    edits: [['core/src/cache/loading/early-claims.ts', 'hold.remove()', 'hold']],
-  },
-  'early-claims-need-an-empty-key': {
-    family: 'cold',
-    breaks: 'needless load',
-    needs: [calm],
-    edits: [
-      [
-        'core/src/cache/loading/early-claims.ts',
-        'const sent = ',
-        "void node.delete(key, 'always').catch(() => {});\nconst sent = ",
-      ],
-    ],
-  },
   'chunks-have-names-of-their-own': {
     family: 'chunks',
     breaks: CONFIRMED,

@@ -14,7 +14,6 @@ import { SeenVersions } from './lease/seen-versions.ts';
 import { Strays } from './lease/strays.ts';
 import { Shutdown } from './lifecycle/shutdown.ts';
 import { Watchers } from './lifecycle/watchers.ts';
-import { EarlyClaims } from './loading/early-claims.ts';
 import { Fills } from './loading/fills.ts';
 import { Loads } from './loading/loads.ts';
 import { UnleasedTurns } from './loading/unleased-turns.ts';
@@ -86,7 +85,6 @@ export class Engine {
       tier,
       watchers,
       predictions,
-      earlyClaims: new EarlyClaims({ ...leasing, predictions }),
       validity: new Validity({ fleet, marks }),
     };
 

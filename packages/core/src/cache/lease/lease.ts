@@ -38,8 +38,6 @@ export interface Claim {
   readonly placeholder: Entry;
   /** For a refresh: the entry that readers go on seeing instead of the placeholder. */
   readonly keep?: Entry | undefined;
-  /** Set if the placeholder is on its way to the grantor already. */
-  readonly sent?: Promise<Hold | 'replaced' | 'failed'> | undefined;
 }
 
 export function createPlaceholder(
@@ -97,13 +95,13 @@ export class Lease {
     context: LeaseContext,
     key: string,
     { grantor, targets }: Pick<Plan, 'grantor' | 'targets'>,
-    { found, placeholder, keep, sent }: Claim,
+    { found, placeholder, keep }: Claim,
   ): Promise<Lease | 'lost' | 'unavailable'> {
     if (!grantor) return 'unavailable';
     const rest = targets.filter((node) => node !== grantor && node.serving);
     const seen = found.node === grantor ? found.version : undefined;
     const claimed = seen && keep ? keep.revise({ leaseUntil: placeholder.leaseUntil }) : placeholder;
-    const claiming = sent ?? Hold.claim(context, grantor, key, claimed, seen);
+    const claiming = Hold.claim(context, grantor, key, claimed, seen);
     // Each replica gets its own nonce. A placeholder that timed out can land after a delete, and must not pass for ours.
     const copy = (): Entry => placeholder.revise({ leaseUntil: placeholder.leaseUntil });
     const taking = rest.length > 0 && Promise.all(rest.map((node) => Hold.take(context, node, key, copy())));

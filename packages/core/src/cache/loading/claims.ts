@@ -4,9 +4,8 @@ import type { Entry, Token } from '../entry/entry.ts';
 import { markKey } from '../entry/keyspace.ts';
 import { hasValue } from '../entry/lifetime.ts';
 import type { Terms } from '../entry/terms.ts';
-import { type Claim, createPlaceholder, type Found, Lease, type LeaseContext } from '../lease/lease.ts';
+import { createPlaceholder, type Found, Lease, type LeaseContext } from '../lease/lease.ts';
 import type { Acquired, Marks } from '../tags/marks.ts';
-import type { EarlyClaims } from './early-claims.ts';
 import type { Load } from './load.ts';
 import type { UnleasedTurns } from './unleased-turns.ts';
 
@@ -15,7 +14,6 @@ const RENEWALS_PER_LEASE = 3;
 export type ClaimsContext = LeaseContext & {
   readonly marks: Marks;
   readonly turns: UnleasedTurns;
-  readonly earlyClaims: EarlyClaims;
 };
 type Decide = (load: Load, goesAhead: boolean) => void;
 
@@ -49,9 +47,8 @@ export class Claims {
     this.#scheduleRenewal();
     const unleased: Load[] = [];
     await visitInChunks(this.#loads, async (load) => {
-      const early = this.#context.earlyClaims.take(load);
-      const placeholder = early?.placeholder ?? this.#placeholderFor(load);
-      const outcome = placeholder ? await this.#claim(load, placeholder, early?.sent) : 'unavailable';
+      const placeholder = this.#placeholderFor(load);
+      const outcome = placeholder ? await this.#claim(load, placeholder) : 'unavailable';
       if (outcome instanceof Lease) load.hold(outcome, placeholder as Entry);
       const { purpose, terms } = load.order;
       const isUnleased = outcome === 'unavailable' && purpose === 'miss';
@@ -74,12 +71,12 @@ export class Claims {
     return createPlaceholder(this.#context.fleet, terms.leaseTtlMs, tokens, terms.tracked);
   }
 
-  #claim({ order }: Load, placeholder: Entry, sent: Claim['sent']): Promise<Lease | 'lost' | 'unavailable'> | 'lost' {
+  #claim({ order }: Load, placeholder: Entry): Promise<Lease | 'lost' | 'unavailable'> | 'lost' {
     const { fleet, clock } = this.#context;
     const found = order.found as Found;
     if (found.rejected?.tokens.some(this.#isVindicated)) return 'lost';
     const keep = found.entry && hasValue(found.entry, clock.now()) ? found.entry : undefined;
-    return Lease.take(this.#context, order.key, fleet.route.plan(order.key), { found, placeholder, keep, sent });
+    return Lease.take(this.#context, order.key, fleet.route.plan(order.key), { found, placeholder, keep });
   }
 
   /**

@@ -40,10 +40,6 @@ export class Loads {
     return load && load.call > calls ? load : undefined;
   }
 
-  isLoading(key: string): boolean {
-    return this.#byKey.get(key) !== undefined;
-  }
-
   /** The load that holds the lease in `entry`, if it runs in this process. */
   holding(entry: Entry): Load | undefined {
     return this.#byNonce.size === 0 ? undefined : this.#byNonce.get(entry.nonce);
@@ -65,7 +61,7 @@ export class Loads {
     const { fills, shutdown } = this.#context;
     const claims = new Claims(this.#context, wanted, source.terms);
     try {
-      await claims.take((load, goesAhead) => (goesAhead ? this.#admit(load, source) : this.#end(load, undefined)));
+      await claims.take((load, goesAhead) => (goesAhead ? this.#admit(load) : this.#end(load, undefined)));
       const loads = wanted.filter(({ ended }) => !ended);
       if (loads.length === 0) return;
       const loaded = await withSlots(source.limits, shutdown, source.terms.loadTimeoutMs, () => {
@@ -85,8 +81,7 @@ export class Loads {
     }
   }
 
-  #admit(load: Load, { counts }: Source): void {
-    this.#context.earlyClaims.noteGrant(load, counts.coldness);
+  #admit(load: Load): void {
     for (const nonce of load.lease?.nonces ?? []) this.#byNonce.set(nonce, load);
     if (load.order.purpose === 'refresh') this.#context.tally.refreshes++;
     load.order.terms.lookup?.onLoad(load);

@@ -11,9 +11,7 @@ import { isDueForRefresh, isFresh } from '../entry/lifetime.ts';
 import type { Terms } from '../entry/terms.ts';
 import type { Finder } from '../lease/finder.ts';
 import { type Found, withoutEntry } from '../lease/lease.ts';
-import type { EarlyClaims } from '../loading/early-claims.ts';
 import type { ReadTerms } from '../loading/load.ts';
-import type { Loads } from '../loading/loads.ts';
 import type { Scope } from '../scope/scope.ts';
 import type { Transactions } from '../scope/transactions.ts';
 import type { Marks } from '../tags/marks.ts';
@@ -31,8 +29,6 @@ type ReadsContext = Pick<Context, 'fleet' | 'clock' | 'random' | 'tally' | 'shut
   readonly marks: Marks;
   readonly validity: Validity;
   readonly tier: LocalTier | undefined;
-  readonly loads: Loads;
-  readonly earlyClaims: EarlyClaims;
   readonly hits: Hits;
   readonly misses: Misses;
   readonly refreshes: Refreshes;
@@ -109,14 +105,8 @@ export class Reads {
   }
 
   #readFleet(request: ReadRequest): Promise<unknown> {
-    const { fleet, loads, earlyClaims } = this.#context;
-    const { key, scope, terms } = request;
     this.#setOut(request);
-    const read = readAcross(fleet, key, this.#fromNode, this.#fromNoNode, request);
-    if (request.loadOne && scope.counts.coldness.isCold && !scope.filter && !loads.isLoading(key)) {
-      request.earlyClaim = earlyClaims.send(key, terms, scope.counts.coldness);
-    }
-    return read;
+    return readAcross(this.#context.fleet, request.key, this.#fromNode, this.#fromNoNode, request);
   }
 
   /** The keys that the local tier lacks go to each node in one call. */
@@ -183,7 +173,6 @@ export class Reads {
     hits.accept(request, entry, true);
     tally.fleetHit(request);
     this.#audit(request, entry);
-    this.#withdraw(request);
     shutdown.leave();
     return value;
   };
@@ -216,12 +205,8 @@ export class Reads {
         return undefined;
       }
       if (batch) return void batch.misses.push({ request, found });
-      const loaded = misses.resolve([{ request, found }]);
-      // A load has taken the claim by now, or none will.
-      this.#withdraw(request);
-      return (await loaded)[0];
+      return (await misses.resolve([{ request, found }]))[0];
     } finally {
-      this.#withdraw(request);
       shutdown.leave();
     }
   }
@@ -234,10 +219,6 @@ export class Reads {
 
   #audit(request: ReadRequest, entry: Entry): void {
     if (request.terms.audit > 0) this.#context.audits.consider(request, entry);
-  }
-
-  #withdraw({ earlyClaim }: ReadRequest): void {
-    if (earlyClaim) this.#context.earlyClaims.withdraw(earlyClaim);
   }
 
   #ticket({ local }: Terms): Ticket | undefined {

@@ -2,7 +2,6 @@ import type { Loader, ManyLoader } from '../api.ts';
 import type { Entry } from '../entry/entry.ts';
 import { termsForKey } from '../entry/terms.ts';
 import type { Found } from '../lease/lease.ts';
-import type { EarlyClaim } from '../loading/early-claims.ts';
 import type { Order, ReadTerms } from '../loading/load.ts';
 import type { Source } from '../loading/loader-call.ts';
 import type { Scope } from '../scope/scope.ts';
@@ -36,7 +35,6 @@ export class ReadRequest {
   readonly chance: number;
   /** Those of its latest look at the key. */
   markReads: MarkReads | undefined;
-  earlyClaim: EarlyClaim | undefined = undefined;
 
   constructor(
     scope: Scope,

@@ -1,4 +1,3 @@
-import { Coldness } from './coldness.ts';
 import { HotKeys } from './hot-keys.ts';
 
 /** Namespaces may be opened for each tenant, and each count is a series in someone's metrics. */
@@ -12,7 +11,6 @@ export class Counts {
   fleetHits = 0;
   misses = 0;
   loads = 0;
-  readonly coldness = new Coldness();
 
   constructor(namespace: string | undefined) {
     this.namespace = namespace;
@@ -55,7 +53,7 @@ export class Tally {
     return counts;
   }
 
-  total(counter: Exclude<keyof Counts, 'namespace' | 'coldness'>): number {
+  total(counter: Exclude<keyof Counts, 'namespace'>): number {
     return this.namespaces.reduce((sum, counts) => sum + counts[counter], 0);
   }
 
@@ -66,7 +64,6 @@ export class Tally {
 
   fleetHit({ key, scope }: Read): void {
     scope.counts.fleetHits++;
-    scope.counts.coldness.noteHit();
     this.hotKeys.record(key, 'fleetHits');
   }
 
