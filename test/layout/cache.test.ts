@@ -7,15 +7,16 @@ const CACHE = 'packages/core/src/cache/';
 /** A folder or file imports only from the layers above its own line. A file that is named leaves its folder's. */
 const LAYERS = [
   ['entry'],
-  ['stats', 'lifecycle', 'inspection.ts'],
+  ['observe/tally.ts', 'observe/hot-keys.ts', 'inspection.ts'],
   ['api.ts', 'context.ts'],
-  ['entry/build.ts', 'chunks'],
+  ['entry/build.ts'],
   ['lease'],
+  ['write/store.ts'],
   ['tags', 'filter', 'tier'],
-  ['loading'],
   ['scope'],
-  ['reading', 'writing'],
-  ['engine.ts', 'memoize'],
+  ['read', 'write'],
+  ['observe', 'memoize'],
+  ['engine.ts'],
   ['scoped-cache.ts'],
 ];
 
@@ -37,7 +38,7 @@ test("the cache's imports go one way, and the rest of core does not import it", 
 
 test.each([
   ['entry/any.ts', "import type { Lease } from '../lease/lease.ts';"],
-  ['reading/any.ts', "import { Writes } from '../writing/writes.ts';"],
+  ['read/any.ts', "import { Writes } from '../write/write.ts';"],
   ['../fleet/any.ts', "import { Entry } from '../cache/entry/entry.ts';"],
 ])('in %s, %s would be noticed', (path, code) => {
   expect(breaking(goesOneWay, importsIn(posix.join(CACHE, path), code))).toHaveLength(1);

@@ -1,5 +1,5 @@
 import { describe, expect, it, vi } from 'vitest';
-import { Watchers } from '../src/cache/lifecycle/watchers.ts';
+import { Watchers } from '../src/work/watchers.ts';
 import { createRig, numbered, watch } from './rig.ts';
 
 describe.each([

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { HotKeys } from '../src/cache/stats/hot-keys.ts';
+import { HotKeys } from '../src/cache/observe/hot-keys.ts';
 import { createRig } from './rig.ts';
 
 it('counts reads by tier, loads, writes and requests, over all namespaces', async () => {

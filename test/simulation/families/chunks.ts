@@ -9,6 +9,6 @@ export default {
   floors: { 'hits after a confirmed write': 1000, 'confirmed writes': 600, 'unconfirmed writes': 100 },
   edits: [
     ['options/src/call-options.ts', 'chunkBytes: wholeNumber(1024)', 'chunkBytes: wholeNumber(1)'],
-    ['core/src/cache/chunks/manifest.ts', 'MIN_CHUNK_BYTES = 1024', 'MIN_CHUNK_BYTES = 1'],
+    ['core/src/cache/entry/manifest.ts', 'MIN_CHUNK_BYTES = 1024', 'MIN_CHUNK_BYTES = 1'],
   ],
 } satisfies Family;

@@ -11,7 +11,7 @@ export default {
     family: 'races',
     breaks: CONFIRMED,
     needs: [theme('deleteDuringCopy')],
-    edits: [['core/src/cache/lease/finder.ts', 'old = await this.findOld(key)', 'old = peeked']],
+    edits: [['core/src/cache/lease/entries.ts', 'old = await this.findOld(key)', 'old = peeked']],
   },
   'fence-on-gained-nodes': {
     family: 'general',
@@ -35,6 +35,6 @@ export default {
     family: 'races',
     breaks: 'unexpected rejection',
     needs: [theme('ownerLeaves')],
-    edits: [['core/src/cache/writing/updater.ts', 'fleet.route.plan(key).owner !== owner', 'false']],
+    edits: [['core/src/cache/write/update.ts', 'fleet.route.plan(key).owner !== owner', 'false']],
   },
 } satisfies PlantedFaults;

@@ -12,21 +12,21 @@ export default {
     breaks: OLD_PAGE,
     needs: [theme('slowRowNode')],
     edits: [
-      ['core/src/cache/writing/writes.ts', '[this.#delete(keys), ', '[this.#delete(marks), this.#delete(keys), '],
-      ['core/src/cache/writing/writes.ts', '(await this.#delete(marks)) && confirmed', 'confirmed'],
+      ['core/src/cache/write/invalidate.ts', '[this.#delete(keys), ', '[this.#delete(marks), this.#delete(keys), '],
+      ['core/src/cache/write/invalidate.ts', '(await this.#delete(marks)) && confirmed', 'confirmed'],
     ],
   },
   'tags-after-a-replay': {
     family: 'page-races',
     breaks: 'old page after a replayed write',
     needs: [theme('renderBeforeReplay')],
-    edits: [['core/src/cache/writing/writes.ts', 'this.#owedMarks.after(keys)', '[]']],
+    edits: [['core/src/cache/write/invalidate.ts', 'this.#owedMarks.after(keys)', '[]']],
   },
   'loaders-bypass-the-tier': {
     family: 'page-races',
     breaks: OLD_PAGE,
     needs: [theme('rowInTier')],
-    edits: [['core/src/cache/reading/situate.ts', 'local: false,', '']],
+    edits: [['core/src/cache/read/situate.ts', 'local: false,', '']],
   },
   'token-for-a-row': {
     family: 'page-races',
@@ -50,25 +50,25 @@ export default {
     family: 'page-races',
     breaks: OLD_PAGE,
     needs: [theme('shakyRow')],
-    edits: [['core/src/cache/reading/results.ts', 'else parent?.forfeit();', '']],
+    edits: [['core/src/cache/read/results.ts', 'else parent?.forfeit();', '']],
   },
   'missed-row-is-unguarded': {
     family: 'page-races',
     breaks: OLD_PAGE,
     needs: [theme('shakyRow')],
-    edits: [['core/src/cache/reading/reads.ts', 'request.terms.parent?.missed(request.name);', '']],
+    edits: [['core/src/cache/read/read.ts', 'request.terms.parent?.missed(request.name);', '']],
   },
   'token-for-a-denial': {
     family: 'page-races',
     breaks: OLD_PAGE,
     needs: [theme('shakyRow')],
-    edits: [['core/src/cache/reading/misses.ts', 'terms.parent?.inherit(filter.blockKeyOf(name), block);', '']],
+    edits: [['core/src/cache/read/miss.ts', 'terms.parent?.inherit(filter.blockKeyOf(name), block);', '']],
   },
   'nested-reads-are-tracked': {
     family: 'page-races',
     breaks: OLD_PAGE,
     needs: [theme('steadyPage')],
-    edits: [['core/src/cache/reading/situate.ts', ' || parent !== undefined', '']],
+    edits: [['core/src/cache/read/situate.ts', ' || parent !== undefined', '']],
   },
   'tracked-read-needs-a-tracked-entry': {
     family: 'page-races',
@@ -81,8 +81,8 @@ export default {
     breaks: OLD_PAGE,
     needs: [theme('untrackedRival')],
     edits: [
-      ['core/src/cache/loading/load.ts', '(this.order.terms.tracked || !tracked)', 'true'],
-      ['core/src/cache/reading/results.ts', ' && suits(entry, request.terms)', ''],
+      ['core/src/cache/read/flight.ts', '(this.order.terms.tracked || !tracked)', 'true'],
+      ['core/src/cache/read/results.ts', ' && suits(entry, request.terms)', ''],
     ],
   },
   'tier-follows-dependencies': {
@@ -95,18 +95,18 @@ export default {
     family: 'page-races',
     breaks: OLD_PAGE,
     needs: [theme('writeDuringRender')],
-    edits: [['core/src/cache/loading/draft.ts', 'unforeseen.size === 0 ?', 'true ?']],
+    edits: [['core/src/cache/read/draft.ts', 'unforeseen.size === 0 ?', 'true ?']],
   },
   'late-joiners-check-new-tokens': {
     family: 'page-races',
     breaks: OLD_PAGE,
     needs: [theme('writeDuringRender')],
-    edits: [['core/src/cache/reading/results.ts', 'result.grew &&', 'false &&']],
+    edits: [['core/src/cache/read/results.ts', 'result.grew &&', 'false &&']],
   },
   'list-for-the-next-load': {
     family: 'page-races',
     breaks: 'needless load',
     needs: [theme('thirdRead')],
-    edits: [['core/src/cache/loading/fills.ts', 'isStorable && added.length > 0 ?', 'false ?']],
+    edits: [['core/src/cache/read/fill.ts', 'isStorable && added.length > 0 ?', 'false ?']],
   },
 } satisfies PlantedFaults;

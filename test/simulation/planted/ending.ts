@@ -5,14 +5,14 @@ export default {
     family: 'general',
     breaks: 'endless call',
     needs: [failingRefreshes],
-    edits: [['core/src/cache/loading/fills.ts', 'end(load, { error });', '']],
+    edits: [['core/src/cache/read/fill.ts', 'end(load, { error });', '']],
   },
   'handled-refresh-failures': {
     family: 'general',
     breaks: 'unhandled rejection',
     needs: [failingRefreshes],
     edits: [
-      ['core/src/cache/reading/refreshes.ts', 'hidden.report(order.name, ended.error)', 'Promise.reject(ended.error)'],
+      ['core/src/cache/read/refreshes.ts', 'hidden.report(order.name, ended.error)', 'Promise.reject(ended.error)'],
     ],
   },
   'probes-stop-on-close': {
@@ -33,7 +33,7 @@ export default {
     needs: [theme('batchBehindLeases')],
     edits: [
       [
-        'core/src/cache/reading/contest.ts',
+        'core/src/cache/read/acquire.ts',
         'if (rest.length === 0) return',
         'if (rest.length === 0 || loading.length > 0) return',
       ],

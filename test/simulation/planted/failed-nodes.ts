@@ -50,13 +50,13 @@ export default {
     family: 'races',
     breaks: 'replicas disagree',
     needs: [theme('setDuringReplace')],
-    edits: [['core/src/cache/writing/replace.ts', 'holds[nodes.indexOf(node)]', 'await Hold.find(context, node, key)']],
+    edits: [['core/src/cache/write/replace.ts', 'holds[nodes.indexOf(node)]', 'await Hold.find(context, node, key)']],
   },
   'replace-looks-again': {
     family: 'races',
     breaks: 'replicas disagree',
     needs: [theme('setDuringReplace')],
-    edits: [['core/src/cache/writing/replace.ts', 'nodes.length === 1', 'true']],
+    edits: [['core/src/cache/write/replace.ts', 'nodes.length === 1', 'true']],
   },
   'skipping-a-failed-node': {
     family: 'races',

@@ -41,6 +41,6 @@ export default {
     family: 'failover',
     breaks: 'old page after a replayed write',
     needs: [theme('renderAfterFailover')],
-    edits: [['core/src/cache/writing/owed-marks.ts', 'node.isOwed(key)', 'node.deferred.has(key)']],
+    edits: [['core/src/cache/write/owed-marks.ts', 'node.isOwed(key)', 'node.deferred.has(key)']],
   },
 } satisfies PlantedFaults;

@@ -6,9 +6,9 @@ export default {
     breaks: 'invalidated value served as stale',
     needs: [theme('failedReload')],
     edits: [
-      ['core/src/cache/reading/misses.ts', 'await hits.fallBack(request)', 'hits.decode(request, old)'],
+      ['core/src/cache/read/miss.ts', 'await hits.fallBack(request)', 'hits.decode(request, old)'],
       [
-        'core/src/cache/reading/misses.ts',
+        'core/src/cache/read/miss.ts',
         'const { request } = waiter;',
         'const { request, found: { entry: old } } = waiter;',
       ],

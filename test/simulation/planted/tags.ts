@@ -7,7 +7,7 @@ export default {
     needs: [calls('invalidateTags')],
     edits: [
       [
-        'core/src/cache/loading/fills.ts',
+        'core/src/cache/read/fill.ts',
         'let drafts = ',
         'for (const load of loads) if (load.placeholder) load.placeholder = load.placeholder.constructor.create({ kind: 3, change: load.placeholder.change, startedAt: load.placeholder.startedAt, expiresAt: 0, tokens: await this.#context.marks.acquireAll(load.order.terms) });\nlet drafts = ',
       ],
@@ -31,7 +31,7 @@ export default {
     needs: [theme('slowMark')],
     edits: [
       [
-        'core/src/cache/lifecycle/shared-work.ts',
+        'core/src/work/shared-work.ts',
         'this.#waiting.delete(key);\n        return work();',
         'return work().finally(() => this.#waiting.delete(key));',
       ],
@@ -47,7 +47,7 @@ export default {
     family: 'races',
     breaks: CONFIRMED,
     needs: [theme('unawaitedSet')],
-    edits: [['core/src/cache/writing/writes.ts', 'isOvertaken = true;', '']],
+    edits: [['core/src/cache/write/invalidate.ts', 'isOvertaken = true;', '']],
   },
   'tags-that-a-read-names': {
     family: 'races',
@@ -65,7 +65,7 @@ export default {
         'entry.tokens[index]?.mark === mark',
         'entry.kind === 3 || entry.tokens[index]?.mark === mark',
       ],
-      ['core/src/cache/loading/load.ts', 'marks === this.marks ||', 'true ||'],
+      ['core/src/cache/read/flight.ts', 'marks === this.marks ||', 'true ||'],
     ],
   },
   'refresh-keeps-named-tags': {

@@ -24,7 +24,7 @@ export default {
     breaks: CONFIRMED,
     needs: [theme('exitAfterWrite')],
     edits: [
-      ['core/src/cache/writing/writes.ts', 'return coherence?.announce(keys);', 'void coherence?.announce(keys);'],
+      ['core/src/cache/write/invalidate.ts', 'return coherence?.announce(keys);', 'void coherence?.announce(keys);'],
     ],
   },
 } satisfies PlantedFaults;

@@ -12,11 +12,11 @@ export default {
         'await send([]);',
       ],
       [
-        'core/src/cache/writing/commands.ts',
+        'core/src/cache/write/write.ts',
         '    transaction.defer(invalidation);',
         'transaction.defer(invalidation); await this.#send([invalidation]);',
       ],
-      ['core/src/cache/writing/commands.ts', 'transaction?.open ? Promise.resolve(DEFERRED) : ', ''],
+      ['core/src/cache/write/write.ts', 'transaction?.open ? Promise.resolve(DEFERRED) : ', ''],
     ],
   },
   'invalidating-after-a-throw': {
@@ -47,7 +47,7 @@ export default {
     family: 'page-races',
     breaks: 'old page after a replayed write',
     needs: [theme('straggler')],
-    edits: [['core/src/cache/writing/commands.ts', 'transaction?.open ? Promise', 'transaction ? Promise']],
+    edits: [['core/src/cache/write/write.ts', 'transaction?.open ? Promise', 'transaction ? Promise']],
   },
   'set-is-deferred': {
     family: 'page-races',
@@ -55,7 +55,7 @@ export default {
     needs: [theme('rollback')],
     edits: [
       [
-        'core/src/cache/writing/commands.ts',
+        'core/src/cache/write/write.ts',
         'if (this.#context.transactions.around(scope)) return this.invalidate(invalidation);',
         '',
       ],
@@ -66,27 +66,27 @@ export default {
     breaks: 'uncommitted row',
     needs: [theme('rollback')],
     edits: [
-      ['core/src/cache/reading/contest.ts', "if (terms.transaction) return withoutLease(waiter, 'private');", ''],
-      ['core/src/cache/reading/lookup.ts', ' || !this.#mayStore()', ''],
+      ['core/src/cache/read/acquire.ts', "if (terms.transaction) return withoutLease(waiter, 'private');", ''],
+      ['core/src/cache/read/lookup.ts', ' || !this.#mayStore()', ''],
     ],
   },
   'private-loads-are-not-shared': {
     family: 'page-races',
     breaks: 'uncommitted row',
     needs: [theme('waiterBesideTransaction')],
-    edits: [['core/src/cache/loading/loads.ts', "if (load.order.purpose !== 'private') ", '']],
+    edits: [['core/src/cache/read/flights.ts', "if (load.order.purpose !== 'private') ", '']],
   },
   'no-refresh-in-a-transaction': {
     family: 'page-races',
     breaks: 'uncommitted row',
     needs: [theme('refreshInside')],
-    edits: [['core/src/cache/reading/reads.ts', ' && !transaction;', ';']],
+    edits: [['core/src/cache/read/read.ts', ' && !transaction;', ';']],
   },
   'no-fill-in-a-transaction': {
     family: 'page-races',
     breaks: 'uncommitted row',
     needs: [theme('fillInside')],
-    edits: [['core/src/cache/reading/lookup.ts', ' || !this.#mayStore()', '']],
+    edits: [['core/src/cache/read/lookup.ts', ' || !this.#mayStore()', '']],
   },
   'own-changes-are-misses': {
     family: 'page-races',
@@ -104,6 +104,6 @@ export default {
     family: 'page-races',
     breaks: 'old row inside a transaction',
     needs: [theme('insertInside')],
-    edits: [['core/src/cache/reading/misses.ts', 'misses[0]?.request.terms.transaction ?', 'false ?']],
+    edits: [['core/src/cache/read/miss.ts', 'misses[0]?.request.terms.transaction ?', 'false ?']],
   },
 } satisfies PlantedFaults;

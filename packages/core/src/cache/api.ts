@@ -14,7 +14,7 @@ import type { CacheEvents, Unsubscribe } from '../events.ts';
 import type { FleetStats } from '../fleet/fleet.ts';
 import type { PingResult } from '../fleet/ping.ts';
 import type { Inspection } from './inspection.ts';
-import type { HotKey } from './stats/hot-keys.ts';
+import type { HotKey } from './observe/hot-keys.ts';
 
 type Eventually<T> = T | PromiseLike<T>;
 

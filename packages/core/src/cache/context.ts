@@ -1,8 +1,8 @@
 import type { Clock } from '@ringway/contract';
 import type { Emitter } from '../emitter.ts';
 import type { Fleet } from '../fleet/fleet.ts';
-import type { Shutdown } from './lifecycle/shutdown.ts';
-import type { Tally } from './stats/tally.ts';
+import type { Shutdown } from '../work/shutdown.ts';
+import type { Tally } from './observe/tally.ts';
 
 /** What one cache gives its parts. Each picks those that it uses. */
 export interface Context {

@@ -30,8 +30,8 @@ import { refineTerms, type Terms, termsForCall, termsForKey } from './entry/term
 import type { FleetFilter } from './filter/fleet-filter.ts';
 import type { Inspection } from './inspection.ts';
 import { memoize } from './memoize/memoize.ts';
-import { inspect } from './reading/inspect.ts';
-import { lookup } from './reading/lookup.ts';
+import { inspect } from './observe/inspect.ts';
+import { lookup } from './read/lookup.ts';
 import type { Scope } from './scope/scope.ts';
 
 const BATCH_LIMIT = { most: 50_000, code: 'INVALID_KEY', owner: 'getOrLoadMany' } as const;

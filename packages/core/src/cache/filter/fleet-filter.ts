@@ -4,15 +4,15 @@ import { BLOCK_COUNT, checkKey, type FilterSize } from '@ringway/options';
 import type { SeededHash } from '@ringway/ring';
 import { mapInChunks } from '../../batches.ts';
 import { closedError } from '../../refusals.ts';
+import { SharedWork } from '../../work/shared-work.ts';
 import type { FilterStats, KeySource, RebuildOptions, RebuildResult } from '../api.ts';
 import type { Context } from '../context.ts';
 import { type Entry, Kind, randomNonce } from '../entry/entry.ts';
 import type { Keyspace } from '../entry/keyspace.ts';
-import type { Finder } from '../lease/finder.ts';
+import type { Finder } from '../lease/entries.ts';
 import type { Found, LeaseContext } from '../lease/lease.ts';
-import { overwrite } from '../lease/overwrite.ts';
 import { rewrite } from '../lease/rewrite.ts';
-import { SharedWork } from '../lifecycle/shared-work.ts';
+import { overwrite } from '../write/store.ts';
 import { Block, blockIndexOf, type Probe, probeOf } from './block.ts';
 
 const KEYS_PER_REPORT = 10_000;

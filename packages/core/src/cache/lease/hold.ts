@@ -1,10 +1,10 @@
 import type { RingwayError, Version } from '@ringway/contract';
 import { isNodeFault } from '../../node/health.ts';
 import type { Node } from '../../node/node.ts';
-import type { Chunks } from '../chunks/chunks.ts';
 import type { Context } from '../context.ts';
 import { Entry } from '../entry/entry.ts';
 import { storeTtlMs } from '../entry/lifetime.ts';
+import type { Chunks } from './chunks.ts';
 import type { SeenVersions } from './seen-versions.ts';
 import type { Strays } from './strays.ts';
 

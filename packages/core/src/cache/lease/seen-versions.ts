@@ -1,8 +1,8 @@
 import type { Version } from '@ringway/contract';
 import { LocalCache } from '@ringway/local';
 import type { Node } from '../../node/node.ts';
-import { isChunked } from '../chunks/manifest.ts';
 import { type Entry, Kind } from '../entry/entry.ts';
+import { isChunked } from '../entry/manifest.ts';
 
 const RECENT = 1024;
 const SLOT_BYTES = 4096;

@@ -3,8 +3,8 @@ import { DEFAULTS, type FilterSize, type NamespaceSettings } from '@ringway/opti
 import { Keyspace } from '../entry/keyspace.ts';
 import { DEFAULT_TERMS, refineTerms, type Terms } from '../entry/terms.ts';
 import type { FleetFilter } from '../filter/fleet-filter.ts';
-import { Slots } from '../loading/slots.ts';
-import type { Counts, Tally } from '../stats/tally.ts';
+import type { Counts, Tally } from '../observe/tally.ts';
+import { Slots } from './slots.ts';
 
 const MAX_REMEMBERED = 10_000;
 

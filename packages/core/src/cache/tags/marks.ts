@@ -1,15 +1,15 @@
 import { sleep } from '@ringway/contract';
 import { awaitEach, CHUNK_KEYS } from '../../batches.ts';
+import { SharedWork } from '../../work/shared-work.ts';
 import type { Context } from '../context.ts';
 import { Entry, Kind, randomNonce, type Token } from '../entry/entry.ts';
 import { isNamed, markKey, TokenPrefix } from '../entry/keyspace.ts';
 import { isLeased, longestLifeMs } from '../entry/lifetime.ts';
 import type { Terms } from '../entry/terms.ts';
 import { pollDelayMs } from '../lease/backoff.ts';
-import type { Finder } from '../lease/finder.ts';
+import type { Finder } from '../lease/entries.ts';
 import { BRIEF_LEASE_MS, createPlaceholder, type Found, Lease, type LeaseContext } from '../lease/lease.ts';
 import { rewrite } from '../lease/rewrite.ts';
-import { SharedWork } from '../lifecycle/shared-work.ts';
 
 /** Enough looks to outlast the lease of a process that died while it made the mark. */
 const MAX_LOOKS = 24;
