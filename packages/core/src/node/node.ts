@@ -129,6 +129,25 @@ export class Node {
     }
   }
 
+  /** A `put` with its continuations, which saves each step of a fill one promise. */
+  write<T>(
+    key: string,
+    bytes: Buffer,
+    ttlMs: number,
+    when: When,
+    use: (version: Version | undefined) => T | Promise<T>,
+    recover: (error: RingwayError) => T | Promise<T>,
+  ): Promise<T> {
+    if (!this.#isPlain(key)) return this.put(key, bytes, ttlMs, when).then(use, recover);
+    this.#requests++;
+    const fail = (thrown: unknown): T | Promise<T> => recover(this.#failed(thrown));
+    try {
+      return Promise.resolve(this.#store.put(key, bytes, Math.min(ttlMs, this.maxTtlMs), when)).then(use, fail);
+    } catch (thrown) {
+      return Promise.reject(thrown).catch(fail);
+    }
+  }
+
   /** An unconditional `put` with its continuation, which saves it a promise and a closure in the same way. */
   overwrite(
     key: string,
