@@ -7,7 +7,7 @@ const CACHE = 'packages/core/src/cache/';
 /** A folder or file imports only from the layers above its own line. A file that is named leaves its folder's. */
 const LAYERS = [
   ['entry'],
-  ['observe/tally.ts', 'observe/hot-keys.ts', 'inspection.ts'],
+  ['observe', 'inspection.ts'],
   ['api.ts', 'context.ts'],
   ['entry/build.ts'],
   ['lease'],
@@ -15,7 +15,7 @@ const LAYERS = [
   ['tags', 'filter', 'tier'],
   ['scope'],
   ['read', 'write'],
-  ['observe', 'memoize'],
+  ['observe/inspect.ts', 'memoize'],
   ['engine.ts'],
   ['scoped-cache.ts'],
 ];

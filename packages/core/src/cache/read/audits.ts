@@ -6,10 +6,10 @@ import type { EntryBuilder } from '../entry/build.ts';
 import { Entry, Kind } from '../entry/entry.ts';
 import { isFresh } from '../entry/lifetime.ts';
 import type { Finder } from '../lease/entries.ts';
-import { type CallerContext, callLoader } from '../read/load.ts';
-import type { Hit, ReadRequest } from '../read/request.ts';
 import { withSlots } from '../scope/slots.ts';
 import type { Validity } from '../tags/validity.ts';
+import { type CallerContext, callLoader } from './load.ts';
+import type { Hit, ReadRequest } from './request.ts';
 
 /** How many keys are under audit at once. A slow database thus gets fewer audits, not a longer queue. */
 const MAX_KEYS = 1000;
