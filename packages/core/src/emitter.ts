@@ -1,4 +1,4 @@
-import { afterReading, messageOf, RingwayError } from '@ringway/contract';
+import { afterReading, describeThrown, RingwayError } from '@ringway/contract';
 import type { CacheEvents, Unsubscribe } from './events.ts';
 
 type EventName = keyof CacheEvents;
@@ -41,7 +41,7 @@ export class Emitter {
   emit<E extends EventName>(name: E, event: CacheEvents[E]): void {
     for (const listener of this.#listeners[name]) {
       new Promise((resolve) => resolve(listener(event as never))).catch((thrown: unknown) =>
-        this.#warnOnce('listener', `A listener for '${name}' threw: ${messageOf(thrown)}`),
+        this.#warnOnce('listener', `A listener for '${name}' threw: ${describeThrown(thrown)}`),
       );
     }
   }

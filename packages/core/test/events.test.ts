@@ -66,7 +66,7 @@ describe('a listener', () => {
       throw new Error('oops');
     });
     expect(await cache.getOrLoad('k', () => 1)).toBe(1);
-    expect(warn.mock.calls).toEqual([[expect.stringContaining('oops'), 'RingwayWarning']]);
+    expect(warn.mock.calls).toEqual([[expect.stringMatching(/threw: Error at .*events.test.ts/), 'RingwayWarning']]);
   });
 
   it('must be a function, for an event that exists', async () => {

@@ -46,7 +46,7 @@ describe.each(BACKENDS)('on %s', (backend) => {
   test("a loader's result that fails is an error that names the field, and is not stored", async () => {
     const name = randomUUID();
     const cache = await open(name, OLD);
-    const refusal = { code: 'INVALID_VALUE', message: expect.stringContaining("'price'") };
+    const refusal = { code: 'INVALID_VALUE', message: expect.stringContaining('value.price') };
     await expect(cache.getOrLoad('k', () => ({ price: 'free' }))).rejects.toMatchObject(refusal);
     await expect(cache.update('k', () => ({ price: 'free' }))).rejects.toMatchObject(refusal);
     expect(await (await open(name, undefined)).get('k')).toBeUndefined();

@@ -1,5 +1,13 @@
 import { inspect } from 'node:util';
-import { type Clock, type Duration, parseDuration, RingwayError, systemClock } from '@ringway/contract';
+import {
+  type Clock,
+  type Duration,
+  kindOf,
+  parseDuration,
+  quoteValue,
+  RingwayError,
+  systemClock,
+} from '@ringway/contract';
 import { estimateSize } from './estimate-size.ts';
 import type { EvictionPolicy, PolicyFactory } from './policy.ts';
 import { BUILT_IN, DEFAULT_POLICY, findPolicy, POLICIES, type PolicyOption } from './policy-names.ts';
@@ -72,7 +80,7 @@ export function checkSetOptions(options: LocalSetOptions): void {
 /** Rounds up, so that adding and taking away sizes stays exact. */
 export function readSize(size: unknown, name: string): number {
   if (typeof size === 'number' && size >= 0 && size <= Number.MAX_SAFE_INTEGER) return Math.ceil(size);
-  throw invalid(name, 'a number of bytes, 0 or more', size);
+  throw invalid(name, 'a number of bytes, 0 or more', size, typeof size === 'number' ? quoteValue : kindOf);
 }
 
 function estimateEntrySize(value: unknown, key: unknown): number {
@@ -81,7 +89,7 @@ function estimateEntrySize(value: unknown, key: unknown): number {
 
 function checkNames(options: unknown, known: readonly string[], owner: string): void {
   if (typeof options !== 'object' || options === null) {
-    throw invalid(`The options of ${owner}`, `an object with any of ${known.join(', ')}`, options);
+    throw invalid(`The options of ${owner}`, `an object with any of ${known.join(', ')}`, options, kindOf);
   }
   for (const name in options) {
     if (!known.includes(name)) {
@@ -109,6 +117,6 @@ function checkPolicy<K>(policy: EvictionPolicy<K>): EvictionPolicy<K> {
   throw invalid('The result of policy()', `an object with the methods ${POLICY_METHODS.join(', ')}`, policy);
 }
 
-function invalid(name: string, expected: string, got: unknown): RingwayError {
-  return new RingwayError('INVALID_OPTION', `${name} must be ${expected}; got ${inspect(got, { depth: 0 })}`);
+function invalid(name: string, expected: string, got: unknown, show = quoteValue): RingwayError {
+  return new RingwayError('INVALID_OPTION', `${name} must be ${expected}; got ${show(got)}`);
 }

@@ -1,4 +1,4 @@
-import { parseDuration, quoteValue, RingwayError } from '@ringway/contract';
+import { kindOf, parseDuration, quoteValue, RingwayError } from '@ringway/contract';
 
 /** Checks one option and gives its value. Scalars may come as text, as they do from a URL. */
 export type Reader<T> = (value: unknown, name: string) => T;
@@ -10,7 +10,7 @@ export function readOptions<R extends Readers>(readers: R, options: unknown, own
   const read: Record<string, unknown> = {};
   if (options === undefined) return read as Read<R>;
   if (typeof options !== 'object' || options === null || Array.isArray(options)) {
-    throw new RingwayError('INVALID_OPTION', `The options of ${owner} must be an object; got ${quoteValue(options)}`);
+    throw wrongKind(`The options of ${owner}`, 'an object', options);
   }
   for (const name of Object.keys(options)) {
     const value = (options as Record<string, unknown>)[name];
@@ -34,6 +34,11 @@ function unknownOption(readers: Readers, name: string, owner: string): RingwayEr
 
 export function invalidOption(name: string, wanted: string, value: unknown): RingwayError {
   return new RingwayError('INVALID_OPTION', `${name} must be ${wanted}; got ${quoteValue(value)}`);
+}
+
+/** For what takes no number or word. Whatever came instead was meant for another place, so it is not quoted. */
+export function wrongKind(name: string, wanted: string, value: unknown): RingwayError {
+  return new RingwayError('INVALID_OPTION', `${name} must be ${wanted}; got ${kindOf(value)}`);
 }
 
 export function duration(value: unknown, name: string): number {
@@ -90,12 +95,12 @@ export function secret(value: unknown, name: string): string {
 export function checked<T>(wanted: string, fits: (value: NonNullable<T>) => boolean): Reader<T> {
   return (value, name) => {
     if (value !== null && fits(value as NonNullable<T>)) return value as T;
-    throw invalidOption(name, wanted, value);
+    throw wrongKind(name, wanted, value);
   };
 }
 
 /** Takes any function, since its signature cannot be checked. */
 export function aFunction<F extends (...args: never[]) => unknown>(value: unknown, name: string): F {
-  if (typeof value !== 'function') throw invalidOption(name, 'a function', value);
+  if (typeof value !== 'function') throw wrongKind(name, 'a function', value);
   return value as F;
 }

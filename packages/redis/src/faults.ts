@@ -5,6 +5,9 @@ const SCRIPT_WRAPPER = /^ERR Error running script .*?:( @user_script: ?\d+:)+ -?
 /** An unknown command's arguments are echoed, and may be a password or a value. */
 const ECHOED_ARGUMENTS = /,? with args beginning with.*/s;
 
+/** Servers put a key in quotes, as in a refusal by an ACL. The key may have quotes of its own. */
+const QUOTED = /['"`].*['"`]/s;
+
 /** How Redis and the proxies in front of it say that they do not know a command. */
 const UNKNOWN_COMMAND = /^(ERR )?(unknown|unsupported) command\b/i;
 const EVAL_FORBIDDEN = /^NOPERM .* to run the 'eval' command/;
@@ -54,7 +57,9 @@ function meaningOf(text: string, command: string): RingwayError {
   }
   const unlisted = KEYLESS_COMMANDS.has(command) ? 'REFUSED' : 'UNAVAILABLE';
   const code = RULES.find(([pattern]) => pattern.test(text))?.[1] ?? unlisted;
-  return new RingwayError(code, `the server answered ${JSON.stringify(text.slice(0, 200))}`);
+  const isSafe = KEYLESS_COMMANDS.has(command) || UNKNOWN_COMMAND.test(text) || /' command$/.test(text);
+  const shown = isSafe ? text : text.replace(QUOTED, "'…'");
+  return new RingwayError(code, `the server answered ${JSON.stringify(shown.slice(0, 200))}`);
 }
 
 function clusterNode(): RingwayError {

@@ -1,9 +1,9 @@
-import { messageOf, RingwayError } from '@ringway/contract';
+import { describeThrown, RingwayError } from '@ringway/contract';
 
 /** Anything thrown, as a `RingwayError`. */
 export function asFault(thrown: unknown): RingwayError {
   if (thrown instanceof RingwayError) return thrown;
-  return new RingwayError('STORE_FAILED', messageOf(thrown), { cause: thrown });
+  return new RingwayError('STORE_FAILED', describeThrown(thrown), { cause: thrown });
 }
 
 /** The error that a caller sees: what happened, on which node, and whether the request was sent. */

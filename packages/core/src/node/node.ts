@@ -1,8 +1,8 @@
 import {
   asBytes,
+  describeThrown,
   FailedRead,
   type Item,
-  messageOf,
   type NodeAddress,
   overwrite,
   PROBE_KEY,
@@ -379,7 +379,7 @@ export class Node {
   #asRingwayError(thrown: unknown): RingwayError {
     if (thrown instanceof RingwayError) return thrown;
     const details = { node: this.name, sent: true, cause: thrown };
-    return new RingwayError('STORE_FAILED', `The store of ${this.name} failed: ${messageOf(thrown)}`, details);
+    return new RingwayError('STORE_FAILED', `The store of ${this.name} failed: ${describeThrown(thrown)}`, details);
   }
 }
 

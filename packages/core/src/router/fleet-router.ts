@@ -8,6 +8,7 @@ import {
   readOptions,
   type SetNodesOptions,
   wholeNumber,
+  wrongKind,
 } from '@ringway/options';
 import { hitsOf, mapChunks } from '../batches.ts';
 import type { RouterEvents, Unsubscribe } from '../events.ts';
@@ -95,7 +96,8 @@ export class FleetRouter implements Router {
   async increment(key: string, by = 1, options?: RouterWriteOptions): Promise<number> {
     this.#check(key);
     const ttlMs = ttlOf(options);
-    if (!Number.isSafeInteger(by)) throw invalidOption('The step of increment', 'a whole number', by);
+    if (!Number.isSafeInteger(by))
+      throw (typeof by === 'number' ? invalidOption : wrongKind)('The step of increment', 'a whole number', by);
     return this.#underView(key, async () => {
       const home = await this.#home(key);
       const count = await home.increment(key, by, ttlMs);
@@ -186,7 +188,7 @@ export class FleetRouter implements Router {
   #issued(key: string, version: RouterVersion): Issued {
     const issued = this.#versions.get(version);
     if (issued?.key === key) return issued;
-    throw invalidOption('version', "what this router's getWithVersion gave for the same key", version);
+    throw wrongKind('version', "what this router's getWithVersion gave for the same key", version);
   }
 
   /** Bytes are copied, since the request leaves later and the caller may reuse its buffer. */

@@ -146,7 +146,9 @@ class MetaDriver implements Driver<Command, MetaReply> {
     if (text.startsWith('SERVER_ERROR object too large')) throw tooLarge(size);
     if (/^SERVER_ERROR out of memory/i.test(text)) throw outOfMemory();
     if (verb === 'count' && text.startsWith('CLIENT_ERROR cannot increment')) throw notACounter();
-    const message = `the server answered ${verb} with ${JSON.stringify(text.slice(0, 100))}`;
+    // Any other line may be a piece of a value.
+    const shown = /^(CLIENT_|SERVER_)?ERROR\b/.test(text) ? JSON.stringify(text.slice(0, 100)) : 'an unknown reply';
+    const message = `the server answered ${verb} with ${shown}`;
     // The request was read whole. This is how a proxy answers for the keys of a server that it has lost.
     if (text.startsWith('SERVER_ERROR')) throw new RingwayError('UNAVAILABLE', message, { keyOnly: true });
     // After any other complaint, the server may be reading a value as commands.
