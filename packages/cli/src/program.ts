@@ -94,8 +94,9 @@ export function createProgram(context: Context, finish: (code: ExitCode) => void
     .requiredOption('--sizes <entries...>', 'cache sizes in entries, such as 500,10k,1m')
     .option('--policies <names>', 'such as lru,s3-fifo (default: all)')
     .option('--column <column>', "the key's column, by heading or number, or its field in JSON lines")
-    .option('--delimiter <text>', 'what separates the columns (default: told from the file)')
-    .option('--format <name>', `${FORMATS.join(', ')} (default: told from the file)`)
+    .option('--where <column=values>', 'which rows are reads, such as method=GET,HEAD; repeatable', collect)
+    .option('--delimiter <text>', 'what separates the columns (default: as in the heading or the first line)')
+    .option('--format <name>', FORMATS.join(', '))
     .action(async (trace, flags) => finish(await simulate(trace, flags, context)));
 
   addOutboxCommands(program, context, finish);

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
@@ -103,6 +103,36 @@ describe('standard input', () => {
     const input = Array.from(bytes, (byte) => Buffer.of(byte));
     expect(await json(['delete', url, ...args], { input })).toMatchObject({ code: 0, count: 3, warnings: [] });
     expect([...(await cache.getMany(keys)).keys()]).toEqual(['kept']);
+  });
+
+  test('has its last key looked for, though no line end follows it', async () => {
+    const url = urlWith(meta, { prefix: newKey() });
+    await (await openCache(url)).set('last', 1);
+    const result = await json(['delete', url, '-'], { input: ['first\nlast'] });
+    expect(result).toMatchObject({ code: 0, checked: 2, found: 1, warnings: [] });
+  });
+
+  test("may be redis-cli's scan, whose keys are deleted in their namespaces, or else named", async () => {
+    const url = urlOf(redis, [await startNode('redis')], { timeout: '10s' });
+    const [cache, other] = [await openCache(url), await openCache(url, { prefix: 'shop' })];
+    const scopes = [cache, cache.namespace('a/b:é'), cache.namespace('x').namespace('y'), other, other.namespace('x')];
+    const keys = ['k:1', '~rw:n:odd:1'];
+    for (const scope of scopes) for (const key of keys) await scope.set(key, 1, { tags: ['t'] });
+    const sizes = () => Promise.all(scopes.map(async (scope) => (await scope.getMany(keys)).size));
+    const scan = () => ({ input: [execFileSync('redis-cli', ['-u', url.split('?')[0], '--scan'])] });
+
+    expect((await json(['inspect', url, '~rw:n:x/y:k:1'])).holders).toMatchObject([{ state: 'fresh' }]);
+    expect(await json(['delete', url, '-', '-n', 'x'], scan())).toMatchObject({ code: 1 });
+    expect(await sizes()).toEqual([2, 2, 0, 2, 2]);
+    expect(await json(['delete', url, '-'], scan())).toMatchObject({
+      code: 1,
+      warnings: [
+        { code: 'OUT_OF_REACH', message: expect.stringMatching(/^4 stored keys, such as ~rw:n:@shop.*--prefix/) },
+      ],
+    });
+    expect(await sizes()).toEqual([0, 0, 0, 2, 2]);
+    expect(await json(['delete', url, '-', '--prefix', 'shop'], scan())).toMatchObject({ code: 0, found: 4 });
+    expect(await sizes()).toEqual([0, 0, 0, 0, 0]);
   });
 
   test('gives tags', async () => {

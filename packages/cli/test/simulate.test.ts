@@ -59,12 +59,3 @@ test('progress goes to a terminal’s stderr, and is wiped before the result', a
   expect(stderr).toBe('\r\x1b[KRead 5 requests, 100% of the file\r\x1b[K');
   expect(JSON.parse(stdout).requests).toBe(5);
 });
-
-test.each(['red shoes\ntime zone map\nred shoes\na b c d\n', 'user|1\nuser|2\nuser|1\n', 'a\nb\n'])(
-  'lines like %j are keys, and get a hint',
-  async (lines) => {
-    expect((await ringway(['simulate', traceFile(lines), '--sizes', '2'])).stdout).toContain(
-      'Each whole line was read',
-    );
-  },
-);

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { afterAll, describe, expect, it } from 'vitest';
-import { MAX_LINE_LENGTH } from '../src/input/lines.ts';
+import { MAX_KEY_LENGTH } from '../src/input/lines.ts';
 import { readTrace, replay } from '../src/trace/index.ts';
 
 const directory = mkdtempSync(join(tmpdir(), 'ringway-trace-'));
@@ -52,14 +52,13 @@ describe('reading a trace', () => {
     expect(reports[0].requests).toBeLessThan(keys.length);
     expect(reports.at(-1)).toEqual({
       requests: keys.length,
-      lines: keys.length,
       bytesRead: content.length,
       totalBytes: content.length,
     });
   });
 
   it('takes a line of the greatest length', async () => {
-    const key = 'x'.repeat(MAX_LINE_LENGTH);
+    const key = 'x'.repeat(MAX_KEY_LENGTH);
     expect(await keysIn(fileWith(`${key}\r\n${key}\r`))).toEqual([key, key]);
   });
 
@@ -72,8 +71,8 @@ describe('reading a trace', () => {
     ['a line with no end', gzipSync('x'.repeat(5_000_000)), /line 1 is longer than 8192/],
     ['an empty file', '', /no keys/],
     ['blank lines alone', '\n \n', /no keys/],
-    ['binary data', Buffer.from([0, 0, 0, 1]), /binary/],
-    ['another encoding', Buffer.from('café\n', 'latin1'), /not UTF-8/],
+    ['binary data', Buffer.from([0, 0, 0, 1]), /not text/],
+    ['another encoding', Buffer.from('café\n', 'latin1'), /line 1 is not text in UTF-8/],
     ['gzip that was cut short', gzipSync('a\nb\n').subarray(0, -6), /gzip data is damaged/],
   ])('refuses %s, naming the cause', async (_name, content, message) => {
     await expect(keysIn(fileWith(content))).rejects.toMatchObject({

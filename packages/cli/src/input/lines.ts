@@ -1,17 +1,24 @@
-import type { Readable } from 'node:stream';
-import { readText } from './read-text.ts';
+import { pipeline, Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { messageOf } from '@ringway/contract';
+import { DecodeStream } from 'encoding-sniffer';
 
 /** The name that stands for standard input. */
 export const STANDARD_INPUT = '-';
 
-/** The longest line that is a key, in characters. */
-export const MAX_LINE_LENGTH = 8_192;
+/** The longest key, in characters. */
+export const MAX_KEY_LENGTH = 8_192;
 
 /** A log's line may hold a whole value. Past this many characters it is cut short. */
 const MAX_KEPT_LENGTH = 1_000_000;
 
 /** A carriage return at the very end may be half of a CRLF, so it waits for the next chunk. */
 const LINE_END = /\r\n|\n|\r(?!$)/;
+
+/** UTF-8, unless a byte order mark names another encoding. */
+const ENCODING = { transportLayerEncodingLabel: 'utf-8', maxBytes: 3 };
+
+const NOT_TEXT = 'is not text in UTF-8, or in UTF-16 with a byte order mark';
 
 /** Lines that follow each other, without their ends. */
 export interface Lines {
@@ -20,13 +27,14 @@ export interface Lines {
   readonly first: number;
 }
 
-/** Streams the lines of a file or a pipe, in batches and in bounded memory. */
+/** Streams the lines of a file or a pipe, plain or gzipped, in batches and in bounded memory. */
 export async function* readLines(file: Readable): AsyncGenerator<Lines> {
   let unfinished = '';
   let first = 1;
   let isCut = false;
-  for await (const chunk of readText(file)) {
-    if (chunk.includes('\0')) throw new Error('it is binary, not text');
+  // A failure of any stream reaches the loop.
+  for await (const chunk of pipeline(unzipped(file), new DecodeStream(ENCODING), () => {})) {
+    if (chunk.includes('\0')) throw new Error(`it ${NOT_TEXT}. Unpack any archive but gzip, and save a sheet as CSV`);
     const texts = (unfinished + chunk).split(LINE_END);
     unfinished = texts.pop() ?? '';
     if (isCut && texts.shift() === undefined) {
@@ -44,11 +52,30 @@ export async function* readLines(file: Readable): AsyncGenerator<Lines> {
   if (!isCut) yield { texts: [unfinished.replace(/\r$/, '')], first };
 }
 
-/** Takes each line for a key. Blank lines and the spaces around a key are dropped. */
-export function keysIn({ texts, first }: Lines): string[] {
-  const tooLong = texts.findIndex((text) => text.length > MAX_LINE_LENGTH);
-  if (tooLong !== -1) {
-    throw new Error(`line ${first + tooLong} is longer than ${MAX_LINE_LENGTH} characters; give one key per line`);
+/** Gives back the key that was found on a line. The decoder replaces bad bytes, which would make different keys equal. */
+export function checkedKey(key: string, line: number): string {
+  if (key.length > MAX_KEY_LENGTH) throw new Error(`line ${line} is longer than ${MAX_KEY_LENGTH} characters`);
+  if (key.includes('\uFFFD')) throw new Error(`line ${line} ${NOT_TEXT}`);
+  return key;
+}
+
+/** Why a file could not be read, as the end of a sentence. */
+export function explainUnread(failure: unknown): string {
+  const code = (failure as NodeJS.ErrnoException | undefined)?.code;
+  if (code === 'ENOENT') return 'there is no such file';
+  if (code === 'EISDIR') return 'it is a directory';
+  if (code === 'EACCES') return 'permission is denied';
+  if (code?.startsWith('Z_')) return `its gzip data is damaged (${messageOf(failure)})`;
+  return messageOf(failure);
+}
+
+/** gzip starts with the control character 0x1f, as no text does. */
+async function* unzipped(file: Readable): AsyncGenerator<Buffer> {
+  const chunks: AsyncIterableIterator<Buffer> = file[Symbol.asyncIterator]();
+  const { value: head = Buffer.alloc(0) } = await chunks.next();
+  async function* whole(): AsyncGenerator<Buffer> {
+    yield head;
+    yield* chunks;
   }
-  return texts.map((text) => text.trim()).filter((key) => key !== '');
+  yield* head[0] === 0x1f ? pipeline(Readable.from(whole()), createGunzip(), () => {}) : whole();
 }

@@ -2,8 +2,7 @@ import { RingwayError } from '@ringway/contract';
 import { checkKey } from '@ringway/options';
 import type { Context } from '../command.ts';
 import type { UsageError } from '../usage-error.ts';
-import { keysIn, readLines, STANDARD_INPUT } from './lines.ts';
-import { explainUnread } from './read-text.ts';
+import { checkedKey, explainUnread, readLines, STANDARD_INPUT } from './lines.ts';
 
 /** Keys or tags, a batch at a time. */
 export type Names = AsyncIterable<readonly string[]>;
@@ -31,12 +30,14 @@ export function readNames(given: readonly string[], what: 'key' | 'tag', missing
 
 async function* fromInput(context: Context): AsyncGenerator<string[]> {
   try {
-    for await (const lines of readLines(context.stdin())) {
-      const names = keysIn(lines);
+    for await (const { texts, first } of readLines(context.stdin())) {
+      const names = texts.map((text, index) => checkedKey(text.trim(), first + index)).filter(Boolean);
       // A substring keeps its whole chunk alive for as long as a node is owed it. A clone does not.
       if (names.length > 0) yield structuredClone(names);
     }
   } catch (cause) {
     throw new RingwayError('INVALID_VALUE', `Cannot read standard input: ${explainUnread(cause)}`, { cause });
+  } finally {
+    context.stdin().destroy();
   }
 }

@@ -3,6 +3,7 @@ import { type Context, EXIT, type ExitCode } from '../command.ts';
 import { type ApplicationFlags, namespaceOf, openCache, prepareVisit, whereElse } from '../fleet/application.ts';
 import { missingKeys, splitArguments } from '../fleet/arguments.ts';
 import { readNames } from '../input/names.ts';
+import { explainOutside, nameOfKey } from '../input/stored-key.ts';
 import { jsonValue } from './json-value.ts';
 import { showInspection } from './show.ts';
 
@@ -22,8 +23,11 @@ export async function inspect(args: readonly string[], flags: InspectFlags, cont
   try {
     const namespace = namespaceOf(cache, flags);
     for await (const batch of names) {
-      for (const key of batch) {
-        const inspection = await namespace.inspect(key);
+      for (const text of batch) {
+        const named = nameOfKey(text, visit.keyspace);
+        if (!named) terminal.warn(explainOutside(1, text));
+        const { below = [], key = text } = named ?? {};
+        const inspection = await namespaceOf(namespace, { namespace: below }).inspect(key);
         terminal.report({ ...inspection, holders: inspection.holders.map(asJson), warnings }, () => {
           if (states.size > 0) terminal.line();
           showInspection(inspection, terminal);

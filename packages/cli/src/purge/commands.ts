@@ -1,9 +1,10 @@
 import { RESERVED_PREFIX } from '@ringway/contract';
 import type { Keyspace } from '@ringway/core';
 import type { Context, ExitCode } from '../command.ts';
-import { describeNamespace, type Visit, whereElse } from '../fleet/application.ts';
+import { describeNamespace, namespaceOf, type Visit, whereElse } from '../fleet/application.ts';
 import { missingKeys, onlyUrl, splitArguments } from '../fleet/arguments.ts';
 import { type Names, readNames } from '../input/names.ts';
+import { explainOutside, nameOfKey } from '../input/stored-key.ts';
 import { counted } from '../terminal/figures.ts';
 import { UsageError } from '../usage-error.ts';
 import { lookFor } from './presence.ts';
@@ -15,10 +16,29 @@ export function deleteKeys(
   context: Context,
 ): Promise<ExitCode> {
   const { url, keys } = splitArguments(args, flags.keys === true, context);
+  const outside = { count: 0, example: '' };
   const what: Purge = {
     names: readNames(keys, 'key', missingKeys(), context),
-    storedKey: (key, { keyspace }) => keyspace.storedKey(key),
-    invalidate: (namespace, names) => namespace.delete(names),
+    storedKey: (key, { keyspace }) => (nameOfKey(key, keyspace)?.key === key ? keyspace.storedKey(key) : key),
+    async invalidate(namespace, names, { keyspace }) {
+      // A name that looks like a stored key may also be an application's own key, so both are deleted.
+      const byPath = new Map([['[]', [...names]]]);
+      for (const name of names) {
+        const named = nameOfKey(name, keyspace);
+        if (!named && outside.count++ === 0) outside.example = name;
+        if (!named || named.key === name) continue;
+        const path = JSON.stringify(named.below);
+        byPath
+          .set(path, byPath.get(path) ?? [])
+          .get(path)
+          ?.push(named.key);
+      }
+      const results = await Promise.all(
+        Array.from(byPath, ([path, keys]) => namespaceOf(namespace, { namespace: JSON.parse(path) }).delete(keys)),
+      );
+      return { confirmed: results.every(({ confirmed }) => confirmed) };
+    },
+    missed: () => (outside.count > 0 ? explainOutside(outside.count, outside.example) : undefined),
     describe: (total, { keyspace }) => `${counted(total, 'key')} in ${describeNamespace(keyspace)}`,
     explainNothing: () => `No key that was looked for had an entry. ${whereElse(flags)}`,
   };

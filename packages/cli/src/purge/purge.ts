@@ -23,7 +23,9 @@ export interface Purge {
   readonly names: Names;
   /** The stored key that is there if the name has anything to invalidate. */
   storedKey(name: string, visit: Visit): string;
-  invalidate(namespace: Cache, names: readonly string[]): Promise<Confirmation>;
+  invalidate(namespace: Cache, names: readonly string[], visit: Visit): Promise<Confirmation>;
+  /** Once all are sent: which names could not be invalidated, and why. */
+  missed?(): string | undefined;
   /** What is invalidated, such as `3 keys`. */
   describe(total: number, visit: Visit): string;
   /** What to check if none of the stored keys was there. */
@@ -58,7 +60,9 @@ export async function purge(url: string, what: Purge, flags: PurgeFlags, context
   if (outcome.count === 0)
     warnings.push({ code: 'NO_INPUT', message: 'Standard input was empty, so nothing was done.' });
   if (checked > 0 && found === 0) warnings.push({ code: 'NOTHING_FOUND', message: await what.explainNothing(visit) });
-  const ok = confirmed && announced !== false;
+  const missed = what.missed?.();
+  if (missed) warnings.push({ code: 'OUT_OF_REACH', message: missed });
+  const ok = confirmed && announced !== false && !missed;
   terminal.report({ ok, ...outcome, warnings }, () => {
     show(outcome, what.describe(outcome.count, visit), terminal);
     for (const { message } of warnings) terminal.warn(message);
@@ -87,9 +91,9 @@ async function carryOut(
   let owed: Outcome['owed'];
   try {
     for await (const names of inCalls(what.names)) {
-      const keys = total === 0 ? names.slice(0, SAMPLE).map((name) => what.storedKey(name, visit)) : [];
+      const keys = names.slice(0, SAMPLE - sample.length).map((name) => what.storedKey(name, visit));
       if (keys.length > 0) sample.push(...(await lookFor(visit, keys)));
-      const { confirmed: atOnce } = await what.invalidate(namespace, names);
+      const { confirmed: atOnce } = await what.invalidate(namespace, names, visit);
       total += names.length;
       terminal.progress(`Sent ${what.describe(total, visit)}`);
       // A node gets its chance to come back before its queue overflows. After that, the others need not wait for it.

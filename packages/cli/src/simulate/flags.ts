@@ -2,7 +2,7 @@ import { inspect } from 'node:util';
 import { findPolicy, MOST_ENTRIES, POLICIES, type PolicyName } from '@ringway/local';
 
 import { count } from '../terminal/figures.ts';
-import { FORMATS, type Hints } from '../trace/index.ts';
+import { type Condition, FORMATS, type Hints } from '../trace/index.ts';
 import { UsageError } from '../usage-error.ts';
 
 const MAX_SIZES = 32;
@@ -22,9 +22,10 @@ export interface HintFlags {
   readonly format?: string;
   readonly column?: string;
   readonly delimiter?: string;
+  readonly where?: readonly string[];
 }
 
-export function readHints({ format: typed, column, delimiter }: HintFlags): Hints {
+export function readHints({ format: typed, column, delimiter, where = [] }: HintFlags): Hints {
   const name = typed
     ?.trim()
     .toLowerCase()
@@ -32,10 +33,20 @@ export function readHints({ format: typed, column, delimiter }: HintFlags): Hint
   const format = FORMATS.find((known) => known === name);
   if (typed !== undefined && !format) throw new UsageError(`The formats are ${FORMATS.join(', ')}`);
   if (column?.trim() === '' || delimiter === '') throw new UsageError('--column and --delimiter must not be empty');
-  if (format && format !== 'table' && (delimiter !== undefined || (column !== undefined && format !== 'json'))) {
-    throw new UsageError(`--format ${format} takes no ${delimiter === undefined ? '--column' : '--delimiter'}`);
+  const hasColumns = format ? format === 'table' || format === 'json' : (column ?? delimiter ?? where[0]) !== undefined;
+  if (hasColumns && column === undefined) throw new UsageError("Name the key's column or field with --column");
+  if (!hasColumns && (column ?? delimiter ?? where[0]) !== undefined) {
+    throw new UsageError(`--format ${format} takes no --column, --delimiter or --where`);
   }
-  return { format, column: column?.trim(), delimiter: DELIMITER_NAMES.get(delimiter ?? '') ?? delimiter };
+  if (format === 'json' && delimiter !== undefined) throw new UsageError('--format json takes no --delimiter');
+  const separator = DELIMITER_NAMES.get(delimiter ?? '') ?? delimiter;
+  return { format, column: column?.trim(), delimiter: separator, where: where.map(readCondition) };
+}
+
+function readCondition(text: string): Condition {
+  const [, column, list = ''] = /^\s*([^=!]*[^=!\s])\s*=([^=].*)$/.exec(text) ?? [];
+  if (!column) throw new UsageError('--where takes a column and the values of reads, such as --where method=GET,HEAD');
+  return { column, values: list.split(',').map((value) => value.trim().toLowerCase()) };
 }
 
 /** Reads lists of cache sizes, and gives each size once, smallest first. */

@@ -2,7 +2,7 @@ import { DEFAULT_POLICY } from '@ringway/local';
 import { type Context, EXIT, type ExitCode } from '../command.ts';
 import { count, counted, percent } from '../terminal/figures.ts';
 import type { Column, Terminal } from '../terminal/terminal.ts';
-import { type Reader, type ReplayResult, readTrace, replay, type TraceProgress, WHOLE_LINES } from '../trace/index.ts';
+import { type ReplayResult, readTrace, replay, Tally, type TraceProgress } from '../trace/index.ts';
 import { UsageError } from '../usage-error.ts';
 import { type HintFlags, readHints, readPolicies, readSizes } from './flags.ts';
 
@@ -26,28 +26,16 @@ export async function simulate(
   if (path === undefined) throw new UsageError('Name the trace: a file of keys or a log, or - for standard input');
   const sizes = readSizes(lists);
   const policies = readPolicies(flags.policies);
-  const showProgress = progressOn(terminal);
-  let reader: Partial<Reader> = {};
-  let lines = 0;
-  const batches = readTrace(path, {
-    ...readHints(flags),
-    stdin,
-    onFormat(chosen) {
-      reader = chosen;
-    },
-    onProgress(progress) {
-      ({ lines } = progress);
-      showProgress(progress);
-    },
-  });
+  const tally = new Tally();
+  const batches = readTrace(path, { ...readHints(flags), stdin, tally, onProgress: progressOn(terminal) });
   const result = await replay(batches, { policies, sizes });
-  const { format, source } = reader;
-  const neverHits = result.policies.every(({ hits }) => !hits.some(Boolean));
-  const notes = [reader.note ?? (neverHits && format === 'keys' ? WHOLE_LINES : [])].flat();
-  const { requests } = result;
+  const { format, source, lines, requests, leftOut, notes } = tally;
+  if (!result.policies.some(({ hits }) => hits.some(Boolean))) {
+    notes.push('No request was a hit. If the keys hold a time or an ID too, name the key with --column.');
+  }
   const rows = result.policies.map((row) => ({ ...row, hitRatios: row.hits.map((hits) => hits / requests) }));
-  terminal.report({ requests, sizes, policies: rows, notes, format, source, lines }, () => {
-    if (format !== 'keys') terminal.paragraph(`The keys are ${source}, from ${counted(lines, 'line')}.`);
+  terminal.report({ requests, sizes, policies: rows, notes, format, source, lines, leftOut }, () => {
+    terminal.paragraph(`The keys are ${source}, from ${counted(lines, 'line')}. ${tally.describeLeftOut()}`.trim());
     show(result, sizes, terminal);
     if (notes.length > 0) terminal.line();
     for (const note of notes) terminal.paragraph(note);

@@ -3,20 +3,26 @@ import { stat } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
 import { inspect } from 'node:util';
 import { RingwayError } from '@ringway/contract';
-import { type Lines, readLines, STANDARD_INPUT } from '../input/lines.ts';
-import { explainUnread } from '../input/read-text.ts';
-import { chooseReader } from './formats/choose.ts';
-import type { Hints, Reader } from './formats/format.ts';
+import { explainUnread, readLines, STANDARD_INPUT } from '../input/lines.ts';
+import { accessLog } from './formats/access-log.ts';
+import type { Format, Hints, Reader } from './formats/format.ts';
+import { jsonLines } from './formats/json-lines.ts';
+import { keyList } from './formats/key-list.ts';
+import { memcachedWatch } from './formats/memcached-watch.ts';
+import { redisMonitor } from './formats/redis-monitor.ts';
+import { table } from './formats/table.ts';
+import { Tally } from './tally.ts';
 
-/** The format is told from this many lines, or from fewer long ones. */
-const SAMPLE_LINES = 5000;
-const SAMPLE_CHARACTERS = 2_000_000;
+const LOGS = [redisMonitor, memcachedWatch, accessLog];
+const ALL = [keyList, table, jsonLines, ...LOGS];
+/** How a server answers the command that starts its log. */
+const GREETING = /^\+?OK$/;
+
+export const FORMATS = ALL.map(({ name }) => name);
 
 export interface TraceProgress {
   /** Keys read so far. */
   readonly requests: number;
-  /** Lines read so far, without the blank ones. */
-  readonly lines: number;
   /** Of the file as stored, so compressed if it is gzipped. */
   readonly bytesRead: number;
   /** `undefined` for a pipe. */
@@ -26,8 +32,8 @@ export interface TraceProgress {
 export interface ReadTraceOptions extends Hints {
   /** Default the process's. */
   readonly stdin?: (() => Readable) | undefined;
-  /** Called once the format is known. */
-  readonly onFormat?: ((reader: Pick<Reader, 'format' | 'source' | 'note'>) => void) | undefined;
+  /** Is told what became of each line. */
+  readonly tally?: Tally | undefined;
   /** Called once for each batch of lines. */
   readonly onProgress?: ((progress: TraceProgress) => void) | undefined;
 }
@@ -39,33 +45,30 @@ export interface ReadTraceOptions extends Hints {
  * A file that cannot be read, is not such text or has no keys fails with `INVALID_VALUE`.
  */
 export async function* readTrace(path: string, options: ReadTraceOptions = {}): AsyncGenerator<string[]> {
-  let requests = 0;
-  let lines = 0;
+  const { tally = new Tally() } = options;
   let file: (Readable & { readonly bytesRead?: number }) | undefined;
   try {
     const stats = path === STANDARD_INPUT ? undefined : await stat(path);
     const totalBytes = stats?.isFile() ? stats.size : undefined;
     file = stats ? createReadStream(path) : (options.stdin?.() ?? process.stdin);
-    const rest = readLines(file);
-    const start = await readStart(rest);
-    const reader = chooseReader(start.flatMap(({ texts }) => texts).slice(0, SAMPLE_LINES), options);
-    options.onFormat?.(reader);
-    async function* batches(): AsyncGenerator<string[]> {
-      for (const part of [start, rest]) {
-        for await (const batch of part) {
-          for (const text of batch.texts) if (/\S/.test(text)) lines++;
-          yield reader.read(batch);
+    let reader: Reader | undefined;
+    for await (const { texts, first } of readLines(file)) {
+      for (const [index, text] of texts.entries()) {
+        const line = text.trim();
+        if (line === '') continue;
+        if (tally.lines++ === 0 && GREETING.test(line) && options.format !== 'keys') {
+          tally.leaveOut("the server's OK", first + index);
+          continue;
         }
+        reader ??= open(line, options, tally);
+        reader.read(text, first + index);
       }
-      yield reader.end?.() ?? [];
+      options.onProgress?.({ requests: tally.requests, bytesRead: file.bytesRead ?? 0, totalBytes });
+      yield tally.takeKeys();
     }
-    for await (const keys of batches()) {
-      requests += keys.length;
-      options.onProgress?.({ requests, lines, bytesRead: file.bytesRead ?? 0, totalBytes });
-      // A substring keeps its whole chunk alive for as long as a cache holds it. A clone does not.
-      if (keys.length > 0) yield structuredClone(keys);
-    }
-    if (requests === 0) throw new Error(`it has no keys${lines === 0 ? '' : ` in ${reader.source}`}`);
+    await reader?.end?.();
+    tally.check();
+    yield tally.takeKeys();
   } catch (cause) {
     throw new RingwayError('INVALID_VALUE', `Cannot read the trace ${inspect(path)}: ${explainUnread(cause)}`, {
       cause,
@@ -75,15 +78,12 @@ export async function* readTrace(path: string, options: ReadTraceOptions = {}): 
   }
 }
 
-/** Takes the sample, and leaves the rest to be read. */
-async function readStart(batches: AsyncIterator<Lines>): Promise<Lines[]> {
-  const start: Lines[] = [];
-  for (let lines = 0, characters = 0; lines < SAMPLE_LINES && characters < SAMPLE_CHARACTERS; ) {
-    const { done, value } = await batches.next();
-    if (done) break;
-    start.push(value);
-    lines += value.texts.length;
-    for (const text of value.texts) characters += text.length;
-  }
-  return start;
+/** Without `--format`, the first line must bear the signature of a format for that one to be used. */
+function open(firstLine: string, hints: Hints, tally: Tally): Reader {
+  const [signed, otherwise] =
+    hints.column === undefined ? [LOGS, keyList] : [hints.delimiter ? [] : [jsonLines], table];
+  const format: Format =
+    ALL.find(({ name }) => name === hints.format) ?? signed.find(({ line }) => line?.test(firstLine)) ?? otherwise;
+  tally.format = format.name;
+  return format.open(tally, hints);
 }

@@ -1,34 +1,29 @@
-import type { Lines } from '../../input/lines.ts';
+import type { Tally } from '../tally.ts';
 
-export const FORMATS = ['keys', 'table', 'json', 'redis-monitor', 'memcached-watch', 'access-log'] as const;
+/** A row is a read only if this column holds one of these values, which are in lower case. */
+export interface Condition {
+  readonly column: string;
+  readonly values: readonly string[];
+}
 
-export type FormatName = (typeof FORMATS)[number];
-
-/** What the user has said about a trace. The rest is told from its first lines. */
+/** What the user has said about a trace. */
 export interface Hints {
-  readonly format?: FormatName | undefined;
+  readonly format?: string | undefined;
   /** A table's column, by its heading or its number from 1; or a field of JSON. */
   readonly column?: string | undefined;
   readonly delimiter?: string | undefined;
+  readonly where?: readonly Condition[] | undefined;
 }
 
-/** Finds the keys that were read in one trace. */
+/** Takes each line of one trace that is not blank, in order, and tells the tally what became of it. */
 export interface Reader {
-  readonly format: FormatName;
-  /** What it takes for the keys, such as `column 2`. */
-  readonly source: string;
-  /** What may make the figures wrong. */
-  readonly note?: string | undefined;
-  /** Takes every line of the trace, in order. */
-  read(lines: Lines): string[] | Promise<string[]>;
-  /** Gives the keys that it has held back. */
-  end?(): string[] | Promise<string[]>;
+  read(text: string, line: number): void;
+  end?(): void | Promise<void>;
 }
 
-/** A format in which each line stands alone, and can be recognised. */
-export interface LogFormat {
-  readonly name: FormatName;
-  readonly line: RegExp;
-  /** `sample` is the trace's first lines. */
-  open(sample: readonly string[], hints: Hints): Omit<Reader, 'format'>;
+export interface Format {
+  readonly name: string;
+  /** What every line of this format matches. */
+  readonly line?: RegExp;
+  open(tally: Tally, hints: Hints): Reader;
 }

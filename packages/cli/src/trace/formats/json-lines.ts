@@ -1,46 +1,46 @@
 import { inspect } from 'node:util';
-import type { LogFormat } from './format.ts';
-import { findKeyName, isOperationName, isWrite } from './vocabulary.ts';
+import type { Format } from './format.ts';
+import { rowCounter } from './rows.ts';
 
-const MOST_DEPTH = 4;
-const MOST_NAMES_SHOWN = 20;
+/** A string, or a number outside one. Python also writes NaN and Infinity. */
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"?|(-?(?:\d[\d.e+-]*|NaN|Infinity))/gi;
 
-export const jsonLines: LogFormat = {
+export const jsonLines: Format = {
   name: 'json',
-  line: /^\s*\{\s*".*\}\s*$/,
-  open(sample, { column }) {
-    const names = [...new Set(sample.flatMap((line) => [...fieldsOf(line).keys()]))];
-    const leaves = names.map((name) => name.slice(name.lastIndexOf('.') + 1));
-    const field = column ?? names[findKeyName(names)] ?? names[findKeyName(leaves)];
-    if (field === undefined || !names.includes(field)) {
-      const shown = names.slice(0, MOST_NAMES_SHOWN).join(', ');
-      throw new Error(`it is JSON lines, with the fields ${shown}. Name the key's with --column, or add --format keys`);
-    }
-    const operation = names[leaves.findIndex(isOperationName)];
+  line: /^\{/,
+  open(tally, hints) {
+    tally.source = `the field ${inspect(hints.column)} of JSON lines`;
+    const countRow = rowCounter(tally, hints);
     return {
-      source: `the field ${inspect(field)}${operation === undefined ? '' : ` where ${inspect(operation)} is not a write`}`,
-      read: ({ texts }) =>
-        texts.flatMap((line) => {
-          const fields = fieldsOf(line);
-          return operation !== undefined && isWrite(fields.get(operation) ?? '') ? [] : fields.get(field) || [];
-        }),
+      read(text, line) {
+        const object = objectIn(text);
+        if (object) countRow((path) => fieldOf(object, path), line);
+        else tally.reject('it is not one JSON object; jq -c puts each on a line', line);
+      },
     };
   },
 };
 
-/** The strings and numbers of a line, by their paths, such as `request.uri`. A line that is not JSON has none. */
-function fieldsOf(line: string): Map<string, string> {
-  const fields = new Map<string, string>();
-  function add(object: object, path: readonly string[]): void {
-    for (const [name, value] of Object.entries(object)) {
-      if (typeof value === 'string' || typeof value === 'number') fields.set([...path, name].join('.'), String(value));
-      else if (value && path.length < MOST_DEPTH) add(value, [...path, name]);
-    }
-  }
+/** Skips what a logger put before the object. Numbers stay text, since doubles would make different 64-bit IDs equal. */
+function objectIn(text: string): object | undefined {
+  const json = text.slice(Math.max(0, text.indexOf('{')));
   try {
-    if (line.trimStart().startsWith('{')) add(JSON.parse(line), []);
+    return json[0] === '{'
+      ? JSON.parse(json.replace(TOKEN, (token, number) => (number ? `"${number}"` : token)))
+      : undefined;
   } catch {
-    // A log's last line is often cut short.
+    return undefined;
   }
-  return fields;
+}
+
+/** A dot in a path such as `request.uri` may also be part of a name. */
+function fieldOf(object: object, path: string): string | undefined {
+  for (const [name, value] of Object.entries(object)) {
+    if (value === null) continue;
+    if (name === path && typeof value !== 'object') return String(value);
+    const inner =
+      typeof value === 'object' && path.startsWith(`${name}.`) && fieldOf(value, path.slice(name.length + 1));
+    if (inner) return inner;
+  }
+  return undefined;
 }

@@ -1,29 +1,30 @@
-import type { LogFormat } from './format.ts';
-import { isBookkeeping } from './vocabulary.ts';
+import { isBookkeeping, OWN_READS } from '../tally.ts';
+import type { Format } from './format.ts';
 
 /** The time, the database, the client and the command. */
 const LINE = /^\s*\+?\d+\.\d+ \[(\d+) (\S+)\] "([^"]+)"/;
 /** The escapes are left as they are, since they keep different keys apart. */
-const ARGUMENT = /(?<= ")[^"\\]*(?:\\.[^"\\]*)*(?=")/y;
-const READS_ONE = /^(?:get|getex|getrange|hget|hmget|hgetall|hvals|json\.get|lrange|smembers|z(?:rev)?range\w*)$/i;
+const ARGUMENT = / "([^"\\]*(?:\\.[^"\\]*)*)"/gy;
+const READ = /^(?:m?get|getex|getrange|hget|hmget|hgetall|hvals|json\.get|lrange|smembers|z(?:rev)?range\w*)$/i;
 
-export const redisMonitor: LogFormat = {
+export const redisMonitor: Format = {
   name: 'redis-monitor',
   line: LINE,
-  open: () => ({ source: "the reads in Redis's MONITOR", read: ({ texts }) => texts.flatMap(keysRead) }),
+  open(tally) {
+    tally.source = "the reads in Redis's MONITOR";
+    return {
+      read(text, line) {
+        const [start, database, client, command = ''] = LINE.exec(text) ?? [];
+        if (start === undefined) return tally.reject('it is no command', line);
+        // What a script reads is the check of a conditional write.
+        if (client === 'lua') return tally.leaveOut('a script ran it', line);
+        if (!READ.test(command)) return tally.leaveOut(`the command is ${command.slice(0, 40).toUpperCase()}`, line);
+        const args = Array.from(text.slice(start.length).matchAll(ARGUMENT), ([, argument = '']) => argument);
+        if (args.length === 0) return tally.reject('it is cut short', line);
+        const keys = args.slice(0, /^mget$/i.test(command) ? undefined : 1).filter((key) => !isBookkeeping(key));
+        for (const key of keys) tally.count(`${database} ${key}`, line);
+        return keys.length > 0 ? undefined : tally.leaveOut(OWN_READS, line);
+      },
+    };
+  },
 };
-
-/** What a script reads is left out: it is the check of a conditional write. */
-function keysRead(line: string): string[] {
-  const [start, database, client, command = ''] = LINE.exec(line) ?? [];
-  const most = READS_ONE.test(command) ? 1 : /^mget$/i.test(command) ? Infinity : 0;
-  if (start === undefined || client === 'lua') return [];
-  const keys: string[] = [];
-  for (let at = start.length; keys.length < most; at = ARGUMENT.lastIndex + 1) {
-    ARGUMENT.lastIndex = at + 2;
-    const [key] = ARGUMENT.exec(line) ?? [];
-    if (key === undefined) break;
-    keys.push(key);
-  }
-  return keys.filter((key) => !isBookkeeping(key)).map((key) => `${database} ${key}`);
-}

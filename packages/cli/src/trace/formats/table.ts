@@ -1,95 +1,118 @@
 import { finished } from 'node:stream/promises';
 import { inspect, isDeepStrictEqual } from 'node:util';
-import { CsvError, Parser } from 'csv-parse';
-import type { Hints, Reader } from './format.ts';
-import { gridsOf, parserOptions, parserText, type Row, SPACES, tidy } from './grid.ts';
-import { isOneKey, type Layout, layoutOf } from './layout.ts';
-import { isWrite, plainName } from './vocabulary.ts';
+import { type Options, Parser } from 'csv-parse';
+import { parse } from 'csv-parse/sync';
+import type { Tally } from '../tally.ts';
+import type { Format, Hints, Reader } from './format.ts';
+import { rowCounter } from './rows.ts';
 
-const MOST_NAMES_SHOWN = 20;
+/** Stands for any run of spaces and tabs. */
+const SPACES = ' ';
+const DELIMITERS = ['\t', ',', ';', '|'];
+/** How many lines a title or comments may take above the heading. */
+const MOST_TITLE_LINES = 20;
+const CSV: Options = { record_delimiter: '\n', ltrim: true, relax_quotes: true, relax_column_count: true };
+const MOST_ROW_LENGTH = 100_000;
 
-/** `undefined` if the sample is no table. It throws if it is one, and which column holds the key is in doubt. */
-export function openTable(sample: readonly string[], { format, column, delimiter }: Hints): Reader | undefined {
-  const isTable = (format ?? column ?? delimiter) !== undefined;
-  const grids = gridsOf(sample, delimiter);
-  if (isTable && grids.length === 0) grids.push(...gridsOf(sample, ','));
-  const layouts = grids.map((grid) => layoutOf(grid, column));
-  const regular = layouts.filter(({ grid }) => grid.isRegular);
-  const layout = regular.find(isTold) ?? layouts.find(({ hasTimes }) => hasTimes) ?? (isTable ? layouts : regular)[0];
-  if (!layout || (!isTable && !isTold(layout) && layout.operation === -1 && isOneKey(layout.grid))) return undefined;
-  const [only, second] = layout.candidates;
-  const key = column === undefined ? (second === undefined ? only : undefined) : findColumn(layout, column);
-  if (key !== undefined) return tableReader(layout, key);
-  const problem = column === undefined ? 'which holds the key is not clear' : '--column names none of them';
-  const example = layout.heading ? 'by its heading or number' : 'such as --column 2';
-  throw new Error(
-    `it has ${describe(layout)}, and ${problem}. Give --column, ${example}. If each whole line is a key, give --format keys`,
-  );
-}
+export const table: Format = {
+  name: 'table',
+  open(tally, hints) {
+    const { column = '', where = [], delimiter } = hints;
+    const names = [column, ...where.map((each) => each.column)].filter((name) => !isNumber(name));
+    let firstLine: string | undefined;
+    let rows: Reader | undefined;
+    function noHeading(): never {
+      throw new Error(
+        `no heading has ${names.map((name) => inspect(name)).join(' and ')}; the first line is ${inspect(firstLine)}. ` +
+          'Give the columns by number, or a --delimiter, or --format json for JSON lines behind a prefix',
+      );
+    }
+    return {
+      read(text, line) {
+        if (rows) return rows.read(text, line);
+        firstLine ??= text.slice(0, 200);
+        const present = delimiter ? [delimiter] : DELIMITERS.filter((sign) => text.includes(sign));
+        const fitting = (present.length > 0 ? present : [SPACES])
+          .map((sign) => ({ sign, cells: cellsOf(text, sign) }))
+          .filter(({ cells }) => names.every((name) => cells.some((cell) => isSame(cell, name))));
+        const [fit, rival] = fitting;
+        if (!fit) return tally.lines > MOST_TITLE_LINES ? noHeading() : tally.leaveOut('it is above the heading', line);
+        if (rival)
+          throw new Error(`line ${line} has both ${inspect(fit.sign)} and ${inspect(rival.sign)}. Give --delimiter`);
+        rows = rowReader(tally, hints, fit.sign, names.length > 0 ? fit.cells : undefined);
+        return rows.read(text, line);
+      },
+      end: () => (rows ?? noHeading()).end?.(),
+    };
+  },
+};
 
-/** Among keys of several words, a line such as `key ring` is no heading. */
-function isTold({ grid, heading, start, hasTimes }: Layout): boolean {
-  return hasTimes || (heading !== undefined && (grid.delimiter !== SPACES || start === 1));
-}
+function rowReader(tally: Tally, hints: Hints, delimiter: string, heading: readonly string[] | undefined): Reader {
+  const { column = '', where = [] } = hints;
+  const places = new Map([column, ...where.map((each) => each.column)].map((name) => [name, placeOf(name, heading)]));
+  const countRow = rowCounter(tally, hints);
+  tally.source = `column ${(places.get(column) ?? 0) + 1} of a table that is separated by ${inspect(delimiter)}`;
+  if (!heading) tally.notes.push('Columns were given by number, so a heading or a comment counts as a row.');
+  // A spreadsheet may pad the heading, or only the rows, with empty cells.
+  const width = (heading?.findLastIndex(Boolean) ?? 0) + 1;
+  /** The lines that the parser has been given, and has not yet made into a row. */
+  const pending: number[] = [];
+  let linesTaken = 0;
 
-function findColumn({ heading = [], grid }: Layout, column: string): number | undefined {
-  const exact = heading.indexOf(column);
-  const named = exact === -1 ? heading.map(plainName).indexOf(plainName(column)) : exact;
-  const at = /^\d+$/.test(column) ? Number(column) - 1 : named;
-  return at >= 0 && at < grid.width ? at : undefined;
-}
-
-function describe({ heading, grid: { width, delimiter } }: Layout): string {
-  const names = heading ? ` (${heading.slice(0, MOST_NAMES_SHOWN).join(', ')})` : '';
-  return `${width} column${width === 1 ? '' : 's'}${names} separated by ${inspect(delimiter)}`;
-}
-
-function tableReader({ grid, heading, start, operation }: Layout, key: number): Reader {
-  const { delimiter, width } = grid;
-  const filters = operation !== -1 && operation !== key;
-  const nameOf = (at: number): string => `column ${at + 1}${heading?.[at] ? ` (${heading[at]})` : ''}`;
-  let rows = 0;
-  let keys: string[] = [];
-  let lastLine = 0;
-
-  function take(row: Row): void {
-    // Files that were joined together repeat their heading.
-    if (rows++ < start || (row[key] === heading?.[key] && isDeepStrictEqual(row, heading))) return;
-    if (filters && isWrite(row[operation] ?? '')) return;
-    // Logs do not quote, so a key at the end of its line may hold the delimiter.
-    const found = key === width - 1 ? row.slice(key).filter(Boolean).join(delimiter) : row[key];
-    if (found && (row.length > 1 || width === 1)) keys.push(found);
+  function take(record: string[], { lines }: { lines: number }): null {
+    const [line = 0, ...rest] = pending.splice(0, lines - linesTaken);
+    linesTaken = lines;
+    const cells = record.map((cell) => cell.trim());
+    if (isDeepStrictEqual(cells, heading)) tally.leaveOut('the heading', line);
+    else if (!cells.some(Boolean)) tally.leaveOut('its cells are empty', line);
+    else if (heading && (cells.length < width || cells.slice(heading.length).some(Boolean))) {
+      tally.reject(`its cells do not match the heading's ${width}; give the columns by number`, line);
+    } else countRow((name) => cells[places.get(name) ?? -1], line);
+    for (const each of rest) tally.leaveOut('it goes on with a quoted cell', each);
+    return null;
   }
 
-  const parser = new Parser(parserOptions(delimiter)).on('data', (cells: string[]) => {
-    const row = tidy(cells);
-    if (row) take(row);
-    lastLine = parser.info.lines - 1;
-  });
-  // The parser builds an error for each row of another width than its first, which is slow if that one is a title.
-  parser.write(`${Array(width).fill('""').join(delimiter)}\n`);
-  const ended = finished(parser);
-  // A failure is thrown by whichever call comes next.
-  ended.catch(() => {});
-
-  async function taken(progress: Promise<unknown>): Promise<string[]> {
-    await progress.catch((error: unknown) => {
-      if (!(error instanceof CsvError)) throw error;
-      throw new Error(`the row at line ${lastLine + 1} is too long, or has a quote that is never closed`);
-    });
-    const batch = keys;
-    keys = [];
-    return batch;
+  const parser = new Parser({ ...CSV, delimiter, max_record_size: MOST_ROW_LENGTH, on_record: take }).resume();
+  const ended = finished(parser).catch(() => {});
+  function check(): void {
+    if (!parser.errored) return;
+    if (!('code' in parser.errored)) throw parser.errored;
+    throw new Error(`the row at line ${pending[0]} is too long, or has a quote that is never closed`);
   }
-
   return {
-    format: 'table',
-    source: nameOf(key) + (filters ? `, where ${nameOf(operation)} is not a write` : ''),
-    read: ({ texts }) =>
-      taken(new Promise((resolve) => parser.write(parserText(texts, delimiter), (error) => resolve(error && ended)))),
-    end() {
+    read(text, line) {
+      pending.push(line);
+      parser.write(`${collapse(text, delimiter)}\n`);
+      check();
+    },
+    async end() {
       parser.end();
-      return taken(ended);
+      await ended;
+      check();
     },
   };
+}
+
+function placeOf(name: string, heading: readonly string[] = []): number {
+  if (isNumber(name)) return Number(name) - 1;
+  const [place = -1, other] = [...heading.keys()].filter((at) => isSame(heading[at] as string, name));
+  if (other === undefined) return place;
+  throw new Error(`columns ${place + 1} and ${other + 1} are both headed ${inspect(name)}. Give the number`);
+}
+
+function cellsOf(text: string, delimiter: string): string[] {
+  const [cells = []] = parse(collapse(text, delimiter), { ...CSV, delimiter, skip_records_with_error: true });
+  return cells.map((cell) => cell.trim());
+}
+
+function collapse(text: string, delimiter: string): string {
+  return delimiter === SPACES ? text.trim().replace(/\s+/g, ' ') : text;
+}
+
+function isNumber(name: string): boolean {
+  return /^\d+$/.test(name);
+}
+
+function isSame(cell: string, name: string): boolean {
+  return cell.toLowerCase() === name.toLowerCase();
 }
