@@ -12,13 +12,20 @@ function anchorsIn(file) {
   );
 }
 
-test.each(pages)('every link in $path leads somewhere', ({ path, text }) => {
+const { files } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+
+/** The docs are also read in node_modules, which has only these. */
+function isPublished(file) {
+  return [...files, 'README.md', 'LICENSE'].some((name) => `${file}/`.startsWith(`${join(root, name)}/`));
+}
+
+test.each(pages)('every link in $path leads somewhere in the published package', ({ path, text }) => {
   const links = [...prose(text).matchAll(/\]\((?!https?:)([^)]+)\)/g)].map((match) => match[1]);
 
   const broken = links.filter((link) => {
     const [target, anchor] = link.split('#');
     const file = target ? join(root, dirname(path), target) : join(root, path);
-    return !existsSync(file) || (anchor && !anchorsIn(file).includes(anchor));
+    return !existsSync(file) || !isPublished(file) || (anchor && !anchorsIn(file).includes(anchor));
   });
 
   expect(broken).toEqual([]);

@@ -16,7 +16,7 @@ export function rowCounter(tally: Tally, { column = '', where = [] }: Hints): (r
     for (const condition of where) {
       const value = row(condition.column);
       if (value === undefined) return tally.reject(`it has no ${inspect(condition.column)}`, line);
-      if (condition.values.includes(value.toLowerCase())) continue;
+      if (condition.values.includes(value.trim().toLowerCase())) continue;
       return tally.leaveOut(`${condition.column} is ${inspect(value.slice(0, 40))}`, line);
     }
     const key = row(column);

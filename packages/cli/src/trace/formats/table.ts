@@ -24,7 +24,7 @@ export const table: Format = {
     function noHeading(): never {
       throw new Error(
         `no heading has ${names.map((name) => inspect(name)).join(' and ')}; the first line is ${inspect(firstLine)}. ` +
-          'Give the columns by number, or a --delimiter, or --format json for JSON lines behind a prefix',
+          'Give the columns by number, or a --delimiter; or --format json, if it is JSON',
       );
     }
     return {
