@@ -1,7 +1,9 @@
 import type { Cache, Confirmation } from '@ringway/core';
-import { flag, type NamespaceOptions, readOptions } from '@ringway/options';
+import { flag, readOptions } from '@ringway/options';
 import { insistOnConfirmation } from './confirmation.ts';
 import { type Answer, OpenMisses } from './keyv/open-misses.ts';
+import { Owner } from './keyv/owner.ts';
+import { Places } from './keyv/places.ts';
 
 /** The options of `new KeyvRingway`. */
 export interface KeyvRingwayOptions {
@@ -12,10 +14,7 @@ export interface KeyvRingwayOptions {
    * beats the load. It is for code that sets after each miss, as cache-manager's `wrap` does. Default false.
    */
   readonly leases?: boolean | undefined;
-  /**
-   * Stores each key where Keyv 5 does by default, also under Keyv 6, which names keys differently. Set it before you
-   * upgrade Keyv, or a delete through one version misses what the other has stored. Default false.
-   */
+  /** Makes Keyv 6 read the entries that Keyv 5 stored, so that an upgrade keeps them. Default false. */
   readonly keyv5Keys?: boolean | undefined;
 }
 
@@ -26,20 +25,6 @@ interface KeyvEntry {
 }
 
 const READERS = { closeCache: flag, leases: flag, keyv5Keys: flag };
-
-/** Keyv 5's default. Keyv 6 has none. */
-const KEYV_5_NAMESPACE = 'keyv';
-
-/** Keyv decides when a value expires and how it is serialized, whatever the cache's own defaults are. */
-const NAMESPACE_OPTIONS: NamespaceOptions = {
-  clearable: true,
-  jitter: 0,
-  staleFor: 0,
-  staleIfError: 0,
-  codec: 'msgpack',
-  trackReads: false,
-  schema: false,
-};
 
 /**
  * A storage adapter for one Keyv instance. A node's failure makes a read a miss, and a write an error.
@@ -62,7 +47,8 @@ export class KeyvRingway {
   readonly #closeCache: boolean;
   readonly #keyv5Keys: boolean;
   #namespace: string | undefined;
-  #entries: Cache;
+  readonly #owner = new Owner();
+  #places: Places;
   /** Set with `leases`. */
   #misses: OpenMisses | undefined;
 
@@ -72,52 +58,58 @@ export class KeyvRingway {
     this.#closeCache = closeCache;
     this.#misses = leases ? new OpenMisses() : undefined;
     this.#cache = cache;
-    this.#entries = this.#open(undefined);
+    this.#places = new Places(cache, undefined, keyv5Keys);
   }
 
   /** Keyv sets this. Each namespace is cleared on its own, and so is the absence of one. */
   get namespace(): string | undefined {
+    this.#owner.onRead();
     return this.#namespace;
   }
 
   set namespace(namespace: string | undefined) {
-    this.#entries = this.#open(namespace);
+    this.#owner.onWrite(namespace !== this.#namespace);
+    this.#places = new Places(this.#cache, namespace, this.#keyv5Keys);
     if (this.#misses && namespace !== this.#namespace) this.#misses = new OpenMisses();
     this.#namespace = namespace;
   }
 
   /** What Keyv stored under the key, or `undefined`. */
   async get<V>(key: string): Promise<V | undefined> {
-    return this.#read(this.#stored(key), 'leaseTtl');
+    return this.#read(this.#places.keyOf(key), 'leaseTtl');
   }
 
   /** One result for each key, in order, with `undefined` for a miss. */
   async getMany<V>(names: readonly string[]): Promise<(V | undefined)[]> {
-    const keys = names.map((name) => this.#stored(name));
+    const keys = names.map((name) => this.#places.keyOf(name));
     // A batch waits for no lease: two that overlap could each hold one that the other needs.
     const hits = this.#misses
       ? new Map(await Promise.all([...new Set(keys)].map(async (key) => [key, await this.#read<V>(key, 0)] as const)))
-      : await this.#entries.getMany<V>(keys);
+      : await this.#places.entries.getMany<V>(keys);
     return keys.map((key) => hits.get(key));
   }
 
   /** Says whether the key has a value. It costs as much as `get`. */
   async has(key: string): Promise<boolean> {
-    return (await this.#entries.get(this.#stored(key))) !== undefined;
+    return (await this.#places.entries.get(this.#places.keyOf(key))) !== undefined;
   }
 
   /** Says for each key, in order, whether it has a value. */
   async hasMany(names: readonly string[]): Promise<boolean[]> {
-    const keys = names.map((name) => this.#stored(name));
-    const hits = await this.#entries.getMany(keys);
+    const keys = names.map((name) => this.#places.keyOf(name));
+    const hits = await this.#places.entries.getMany(keys);
     return keys.map((key) => hits.has(key));
   }
 
   /** `ttl` is in milliseconds. As in Keyv, none or 0 means no expiry, and a negative one has already passed. */
   async set(name: string, value: unknown, ttl?: number): Promise<boolean> {
-    const key = this.#stored(name);
-    const answer = (this.#entries.inTransaction ? undefined : this.#misses?.answer(key)) ?? 'unasked';
-    await insistOnConfirmation(this.#write(key, value, ttl || Infinity, answer), 'Setting a key');
+    const key = this.#places.keyOf(name);
+    const answer = (this.#places.entries.inTransaction ? undefined : this.#misses?.answer(key)) ?? 'unasked';
+    await insistOnConfirmation(
+      'Setting a key',
+      this.#write(key, value, ttl || Infinity, answer),
+      ...this.#places.deleteOthers([key]),
+    );
     return true;
   }
 
@@ -133,18 +125,19 @@ export class KeyvRingway {
   }
 
   /** Says whether every key had a value just before. */
-  async deleteMany(keys: readonly string[]): Promise<boolean> {
+  async deleteMany(names: readonly string[]): Promise<boolean> {
+    const keys = names.map((name) => this.#places.keyOf(name));
     // The delete does not wait for the read, or it could overtake a set that the caller made after it.
     const [existed] = await Promise.all([
       this.hasMany(keys),
-      insistOnConfirmation(this.#entries.delete(keys.map((key) => this.#stored(key))), 'Deleting a key'),
+      insistOnConfirmation('Deleting a key', this.#places.entries.delete(keys), ...this.#places.deleteOthers(keys)),
     ]);
     return !existed.includes(false);
   }
 
   /** Invalidates every key of this Keyv's namespace, and no others. */
   async clear(): Promise<void> {
-    await insistOnConfirmation(this.#entries.clear(), 'Clearing the namespace');
+    await insistOnConfirmation('Clearing the namespace', ...this.#places.clear());
   }
 
   /** Closes the cache if `closeCache` is set, and otherwise leaves it open. */
@@ -154,20 +147,21 @@ export class KeyvRingway {
 
   /** Keyv requires the method. The adapter has no events: calls reject, and the cache reports its nodes' failures. */
   on(_event: string, _listener: (...details: never[]) => void): this {
+    this.#owner.onListen(this.#namespace);
     return this;
   }
 
   /** A transaction's reads and writes stay out of the count of misses, since nothing is stored inside it. */
   async #read<V>(key: string, waitFor: 'leaseTtl' | 0): Promise<V | undefined> {
     const misses = this.#misses;
-    if (!misses || this.#entries.inTransaction) return this.#entries.get<V>(key);
-    const { value, lease } = await this.#entries.lookup<V>(key, { waitFor });
+    if (!misses || this.#places.entries.inTransaction) return this.#places.entries.get<V>(key);
+    const { value, lease } = await this.#places.entries.lookup<V>(key, { waitFor });
     if (lease) misses.add(key, lease);
     return value;
   }
 
   async #write(key: string, value: unknown, ttl: number, answer: Answer): Promise<Confirmation> {
-    const entries = this.#entries;
+    const entries = this.#places.entries;
     if (answer === 'unasked') return ttl < 0 ? entries.delete(key) : entries.set(key, value, { ttl });
     if ('fill' in answer) {
       if ((await answer.fill(value, { ttl })).stored) return { confirmed: true };
@@ -182,21 +176,9 @@ export class KeyvRingway {
 
   /** A node that does not answer may hold a value. */
   #isEmpty(key: string): Promise<boolean> {
-    return this.#entries.get(key, { strict: true }).then(
+    return this.#places.entries.get(key, { strict: true }).then(
       (value) => value === undefined,
       () => false,
     );
-  }
-
-  /** Keyv 5 puts its namespace before each key that does not start with it already, and Keyv 6 before none. */
-  #stored(key: string): string {
-    if (!this.#keyv5Keys) return key;
-    const prefix = `${this.#namespace || KEYV_5_NAMESPACE}:`;
-    return key.startsWith(prefix) ? key : prefix + key;
-  }
-
-  #open(given: string | undefined): Cache {
-    const namespace = given || (this.#keyv5Keys ? KEYV_5_NAMESPACE : undefined);
-    return this.#cache.namespace(namespace ? `keyv:${namespace}` : 'keyv', NAMESPACE_OPTIONS);
   }
 }

@@ -86,15 +86,15 @@ export class SessionStore extends session.Store {
       const ttl = this.#lifeMs(data);
       const save = this.#stored.get(data) === id ? 'replace' : 'set';
       await insistOnConfirmation(
-        ttl > 0 ? this.#sessions[save](id, asJson(data), { ttl }) : this.#sessions.delete(id),
         'Saving the session',
+        ttl > 0 ? this.#sessions[save](id, asJson(data), { ttl }) : this.#sessions.delete(id),
       );
       if (data instanceof session.Session) this.#stored.set(data, id);
     });
   }
 
   override destroy(id: string, callback?: (error?: unknown) => void): void {
-    answer(callback, () => insistOnConfirmation(this.#sessions.delete(id), 'Destroying the session'));
+    answer(callback, () => insistOnConfirmation('Destroying the session', this.#sessions.delete(id)));
   }
 
   /**
@@ -108,7 +108,7 @@ export class SessionStore extends session.Store {
   override touch(id: string, data: SessionData, callback?: (error?: unknown) => void): void {
     answer(callback, async () => {
       const ttl = this.#lifeMs(data);
-      if (ttl <= 0) return insistOnConfirmation(this.#sessions.delete(id), 'Expiring the session');
+      if (ttl <= 0) return insistOnConfirmation('Expiring the session', this.#sessions.delete(id));
       if (!(await this.#sessions.touch(id, { ttl })).touched) return;
       // A save that came between may have changed the lifetime too, as "remember me" does. Then its cookie decides.
       const stored = await this.#sessions.get(id);
