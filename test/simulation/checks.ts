@@ -56,7 +56,7 @@ function tiersCatchUpMs({ scenario, broker }: World, write: Write, doneMs: numbe
     if (fromMs <= sentMs && untilMs >= write.start.ms) sentMs = Math.max(sentMs, untilMs + BUS_RETRY_MS);
   }
   // A process that ends takes with it what it has not yet announced.
-  const isLost = !scenario.bus || (sentMs > doneMs && (write.client.crashed || scenario.change === 'configured'));
+  const isLost = !scenario.bus || (sentMs > doneMs && (write.client.crashed || scenario.change === 'held'));
   return Math.min(doneMs + (scenario.localTtlMs ?? 0), isLost ? Infinity : sentMs + BUS_DELAY_MS + 1);
 }
 

@@ -13,7 +13,7 @@ export const THEMES = [
   'replicas',
   'gutter',
   'live change',
-  'configured change',
+  'held change',
   'local tier',
   'bus',
   'filter',
@@ -89,7 +89,7 @@ export interface Reshard {
   readonly url: string;
   /** For each process: how much later it starts, or the gap before its redeployment. */
   readonly lagsMs: readonly number[];
-  /** For a configured change, the stages to deploy: 0 is the old fleet, 1 to 3 are the phases, 4 is the new fleet. */
+  /** For a held change, the stages to deploy: 0 is the old fleet, 1 to 3 are the phases, 4 is the new fleet. */
   readonly stages: readonly number[];
 }
 
@@ -185,7 +185,7 @@ export function drawSetting(seed: number, chance: Chance, theme: (typeof THEMES)
     replicas,
     url: drawUrl(chance, backend, replicas),
     gutter: gutter ? `${backend}://${GUTTER}:1` : undefined,
-    change: live ? ('live' as const) : has('configured change') ? ('configured' as const) : undefined,
+    change: live ? ('live' as const) : has('held change') ? ('held' as const) : undefined,
     announceForMs: chance.pick([15, 50, 150, 700]),
     switchForMs: chance.pick([0, 300, 1500]),
     localTtlMs: bus || has('local tier', calm ? 0.2 : 0) ? chance.pick(bus ? [400, 3000] : [60, 400]) : undefined,

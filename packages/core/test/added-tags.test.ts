@@ -38,10 +38,10 @@ describe('addTags', () => {
   });
 
   it('loads twice for a tag that is gained during a change of the fleet', async () => {
-    const { open, clock } = createRig('memory://a');
+    const { open, move, clock } = createRig('memory://a');
     const cache = await open({ announceFor: 100, switchFor: 1000 });
     await loadsIn(2, cache, adding('a'));
-    watch(cache.setNodes('memory://b'));
+    watch(move(cache, 'memory://b'));
     await clock.advance(150);
     await cache.invalidateTags('a');
     expect(await loadsIn(5, cache, adding('a', 'b'))).toBe(2);

@@ -242,7 +242,7 @@ it('a set that tries again does not list chunks that a rival has retired', async
 it('a set keeps its value if the phase moves on while its chunks are written', async () => {
   const rig = createRig('memory://a');
   const cache = await rig.open({ ...CHUNKED, announceFor: 100, switchFor: 10_000 });
-  watch(cache.setNodes('memory://b'));
+  watch(rig.move(cache, 'memory://b'));
   await rig.clock.advance(90);
   const chunk = rig.holdReply({ op: 'put', ttlMs: 330_000 });
   const set = watch(cache.set('k', NEW));

@@ -324,7 +324,7 @@ it.each([
 });
 
 it('drops a block that was copied from a node which missed an add, also after a second add to that block', async () => {
-  const { open, fail, heal, clock } = createRig('memory://a,b');
+  const { open, move, fail, heal, clock } = createRig('memory://a,b');
   const block = await keyOn({ 'a,b': 'a', 'a,c': 'c' }, '~rw:f::', '');
   const [missed, neighbour] = numbered(20_000).filter((key) => blockKeyOf(key) === `~rw:f::${block}`);
   const writer = await open({ filter, replicas: 2, announceFor: 0, switchFor: 100 });
@@ -332,7 +332,7 @@ it('drops a block that was copied from a node which missed an add, also after a 
   await clock.advance(1);
   fail({ by: writer, node: 'a' });
   await writer.write(missed, () => {});
-  await writer.setNodes('memory://a,c');
+  await move(writer, 'memory://a,c');
   await passing(await open({ filter, replicas: 2, previous: 'memory://a,b', phase: 'switch' }, 'memory://a,c'), [
     missed,
   ]);

@@ -85,11 +85,11 @@ describe('a copy from the old fleet', () => {
   });
 
   it('is deleted when the old owner leaves without ever taking its deferred delete', async () => {
-    const { open, fail, clock } = growing();
+    const { open, move, fail, clock } = growing();
     const writer = await open({ announceFor: 0, switchFor: 100 });
     await writer.set('k', 'old');
     await clock.advance(1);
-    await writer.setNodes('memory://b');
+    await move(writer, 'memory://b');
     fail({ by: writer, node: 'a' });
     await writer.delete('k');
     const reader = await open({ previous: OLD, phase: 'switch' }, 'memory://b');
@@ -100,14 +100,14 @@ describe('a copy from the old fleet', () => {
   });
 
   it('is deleted when a node that stays takes its deferred delete after the change has ended', async () => {
-    const { open, fail, heal, clock, holders } = growing();
+    const { open, move, fail, heal, clock, holders } = growing();
     const key = await keyOn({ 'a,c': 'c,a' });
     const writer = await open({ replicas: 2, announceFor: 0, switchFor: 100 }, NEW);
     await writer.set(key, 'old');
     await clock.advance(1);
     fail({ by: writer, node: 'a' });
     await writer.delete(key);
-    await writer.setNodes('memory://a,c');
+    await move(writer, 'memory://a,c');
     await (await open({ replicas: 2, previous: NEW, phase: 'switch' }, 'memory://a,c')).get(key);
     await clock.advance('3s');
     expect([writer.stats().phase, await holders(key)]).toEqual([undefined, ['a', 'c']]);
@@ -117,16 +117,16 @@ describe('a copy from the old fleet', () => {
   });
 
   it('is deleted when the old owner takes its deferred delete during a rollback', async () => {
-    const { open, openIn, fail, heal, clock, holders } = growing();
+    const { open, move, openIn, fail, heal, clock, holders } = growing();
     const writer = await open({ announceFor: 0, switchFor: 100 });
     await writer.set(moved, 'old');
     await clock.advance(1);
     fail({ by: writer, node: 'a' });
     await writer.delete(moved);
-    await writer.setNodes(NEW);
+    await move(writer, NEW);
     await (await openIn('switch')).get(moved);
     await clock.advance(200);
-    await writer.setNodes(OLD, { switchFor: '1m' });
+    await move(writer, OLD, { switchFor: 60_000 });
     expect(await holders(moved)).toEqual(['a', 'b']);
     heal();
     await clock.advance('2s');
@@ -137,13 +137,13 @@ describe('a copy from the old fleet', () => {
     ['a replica', { replicas: 2 }, 'a', NEW],
     ['the gutter', { gutter: 'memory://spare' }, 'spare', 'memory://a,b,c'],
   ])('is not suspected when %s returns that gave none', async (_, options, node, url) => {
-    const { open, fail, heal, clock } = growing();
+    const { open, move, fail, heal, clock } = growing();
     const key = await keyOn({ 'a,b,c': 'b' });
     const cache = await open({ ...options, announceFor: 0, switchFor: 100 }, NEW);
     fail({ node });
     await cache.get(unmoved);
     await cache.set(key, 'current');
-    await cache.setNodes(url);
+    await move(cache, url);
     await clock.advance('3s');
     heal();
     await clock.advance('3s');
@@ -198,8 +198,8 @@ describe('a copy from the old fleet', () => {
 
 describe('a rollback', () => {
   it.each([
-    ['with since', { since: START + 1000 }],
-    ['without since', {}],
+    ['that knows when it began', { since: START + 1000 }],
+    ['that has only stamps', {}],
   ])('%s revives nothing, and keeps the keys that never moved', async (_, options) => {
     const { open, clock } = growing();
     const before = await open();
@@ -210,25 +210,16 @@ describe('a rollback', () => {
     expect([await back.get(moved), await back.get(unmoved)]).toEqual(['current', 'kept']);
   });
 
-  it('by setNodes revives nothing after it has ended', async () => {
-    const { open, clock } = growing();
+  it('revives nothing after it has ended', async () => {
+    const { open, move, clock } = growing();
     const cache = await open({ announceFor: 0, switchFor: 0 });
     await cache.set(moved, 'outdated');
-    await cache.setNodes(NEW);
+    await move(cache, NEW);
     await clock.advance(1);
     await cache.delete(moved);
-    await cache.setNodes(OLD);
+    await move(cache, OLD);
     await clock.advance(1);
     expect(cache.stats().phase).toBeUndefined();
     expect(await cache.get(moved)).toBeUndefined();
   });
-});
-
-it('ignores every entry from before a since that has no previous', async () => {
-  const { open, clock } = growing();
-  const writer = await open();
-  await writer.set('before', 1);
-  await clock.advance(1);
-  await writer.set('at', 2);
-  expect(await (await open({ since: START + 1 })).getMany(['before', 'at'])).toEqual(new Map([['at', 2]]));
 });

@@ -186,14 +186,14 @@ it('what is copied to a new owner is read after the lease is taken', async () =>
 });
 
 it('a write that a change of the fleet overtakes also reaches the node that gained the key', async () => {
-  const { open, holdRequest, clock } = createRig();
+  const { open, move, holdRequest, clock } = createRig();
   const key = await keyOn({ 'a,b': 'b' });
   const cache = await open();
   await cache.set(key, 'old');
   const deleteOld = holdRequest({ op: 'delete' });
   const deleted = cache.delete(key);
   await clock.advance(1);
-  await cache.setNodes('memory://a,b', { announceFor: 0 });
+  await move(cache, 'memory://a,b', { announceFor: 0 });
   expect(await cache.get(key)).toBe('old');
   await deleteOld.release();
   expect(await deleted).toEqual({ confirmed: true });

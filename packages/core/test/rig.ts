@@ -3,6 +3,7 @@ import { createRing } from 'ringway/ring';
 import { onTestFinished, vi } from 'vitest';
 import { ManualClock } from '../../testing/src/manual-clock.ts';
 import { Entry } from '../src/cache/entry/entry.ts';
+import { ByHand, openHeld } from './by-hand.ts';
 
 export const START = Date.UTC(2025, 0, 1);
 
@@ -15,6 +16,8 @@ export function createRig(usualUrl = 'memory://a') {
   const clock = new ManualClock(START);
   const nodes = new Map();
   const clients = [];
+  const optionsOf = new Map();
+  const hands = new Map();
   const holds = [];
   const log = [];
   /** What every client has reported through its `error` event. */
@@ -57,7 +60,9 @@ export function createRig(usualUrl = 'memory://a') {
       }
       return store;
     };
-    by = await create(url, { clock, stores: { memory }, ...options });
+    const all = { clock, stores: { memory }, ...options };
+    by = await openHeld(create, url, all);
+    optionsOf.set(by, all);
     by.on('error', (error) => errors.push(error));
     clients.push(by);
     return by;
@@ -77,6 +82,7 @@ export function createRig(usualUrl = 'memory://a') {
 
   onTestFinished(async () => {
     faults = [];
+    for (const hand of hands.values()) hand.stop();
     const closed = Promise.all(clients.map((client) => client.close()));
     for (const { caught } of holds.splice(0)) caught?.timeOut();
     await clock.advance(1000);
@@ -89,9 +95,15 @@ export function createRig(usualUrl = 'memory://a') {
     log,
     node,
     settle,
-    /** A cache without jitter, whose `close` does not wait for loaders. */
+    /** A cache without jitter, whose `close` does not wait for loaders. `previous` and `phase` hold it in a change. */
     open: (options = {}, url = usualUrl) => connect(createCache, { random: () => 0, closeTimeout: 0, ...options }, url),
     openRouter: (options = {}, url = usualUrl) => connect(createRouter, options, url),
+    /** Takes one client through the phases of a change, at the pace of its options. Resolves once it reads from `url`. */
+    move(client, url, pace) {
+      const options = optionsOf.get(client);
+      if (!hands.has(client)) hands.set(client, new ByHand(client, options));
+      return hands.get(client).move(url, { announceFor: 0, switchFor: 60_000, ...options, ...pace });
+    },
     /** Keeps the next matching request from its node. Released after `timeOut`, it lands all the same. */
     holdRequest: (pattern) => holdAt('request', pattern),
     /** Lets the next matching request take effect, and keeps its reply. */

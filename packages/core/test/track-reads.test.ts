@@ -126,7 +126,7 @@ it('follows its rows through a change of the fleet', async () => {
     absentTtl: '1h',
   });
   await page();
-  watch(cache.setNodes('memory://b,c'));
+  watch(rig.move(cache, 'memory://b,c'));
   await rig.clock.advance(150);
   expect([await page(), await page()]).toEqual(['a,b', 'a,b']);
   expect(loadRows).toHaveBeenCalledOnce();

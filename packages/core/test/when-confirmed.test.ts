@@ -106,7 +106,7 @@ it('remembers a dropped invalidation after its node has left', async () => {
   rig.fail({ by: writer, node: 'a' });
   await writer.delete('fills the queue');
   await writer.delete('k');
-  for (const cache of [writer, reader]) watch(cache.setNodes('memory://b'));
+  for (const cache of [writer, reader]) watch(rig.move(cache, 'memory://b'));
   await rig.clock.advance(200);
   await reader.get('k');
   await rig.clock.advance('1m');
@@ -121,7 +121,7 @@ it("waits for the background replay's delete of a moved key", async () => {
   await reader.set(key, 'old');
   rig.fail({ by: writer, node: 'a' });
   await writer.delete(key);
-  for (const cache of [writer, reader]) watch(cache.setNodes('memory://a,c'));
+  for (const cache of [writer, reader]) watch(rig.move(cache, 'memory://a,c'));
   await rig.clock.advance(200);
   await reader.get(key);
   await rig.clock.advance('1m');

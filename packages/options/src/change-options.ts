@@ -5,10 +5,7 @@ export type FleetUrl = string | readonly string[] | undefined;
 
 /** The pace of a change of the fleet. */
 export interface SetNodesOptions {
-  /**
-   * How long writes go to both rings before reads move. It must cover the gap between the first and the last
-   * process to start the change. Default 10 s. With `coordinate`, one `viewLease` is enough and is the default.
-   */
+  /** The least time for which writes go to both rings before reads move. Default one `viewLease`, which is enough. */
   readonly announceFor?: Duration | undefined;
   /** How long misses are then copied from the old fleet. Default 5 minutes. */
   readonly switchFor?: Duration | undefined;

@@ -9,9 +9,7 @@ import { parseFleetUrl, type UrlContext } from './url/parse-url.ts';
 /** What a URL and an options object say together. */
 export interface Configuration<Settings = RouterSettings> {
   readonly nodes: readonly NodeAddress[];
-  /** The options object alone. It applies to `previous` as well. */
-  readonly inCode: Settings;
-  /** The same, overridden by the URL's parameters, so that one variable configures an environment. */
+  /** The options, overridden by the URL's parameters, so that one variable configures an environment. */
   readonly settings: Settings;
   /** What the options mean for any other URL of the same cache. */
   readonly urlContext: UrlContext;
@@ -45,7 +43,7 @@ export function readConfiguration<R extends typeof ROUTER_READERS>(
   const urlContext = { ...first, login: { ...first.login, backend: nodes[0]?.backend } };
   const readUrl: Configuration<Read<R>>['readUrl'] = (text, what, usual = protocol) =>
     read(text, { ...urlContext, what, protocol: usual });
-  return { nodes, inCode, settings, urlContext, readUrl };
+  return { nodes, settings, urlContext, readUrl };
 }
 
 /** Reads `?stale_for=`, `?TTL=` and `?tags=a,b` as they are meant. */

@@ -34,6 +34,5 @@ export const DEFAULTS = {
   gutterTtl: 10_000,
   discoverEvery: 10_000,
   viewLease: 3000,
-  announceFor: 10_000,
   switchFor: 300_000,
 } as const;

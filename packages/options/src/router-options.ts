@@ -1,7 +1,7 @@
 import type { ConnectionOptions } from 'node:tls';
-import { type Clock, type Duration, RingwayError, type StoreFactory, systemClock } from '@ringway/contract';
+import { type Clock, type Duration, RingwayError, type StoreFactory } from '@ringway/contract';
 import { PLACEMENTS, type Placement } from '@ringway/ring';
-import { type FleetUrl, PHASES, type Phase, type SetNodesOptions } from './change-options.ts';
+import type { FleetUrl, SetNodesOptions } from './change-options.ts';
 import { DEFAULTS } from './defaults.ts';
 import { GROUP_READERS, type GroupOptions } from './group-options.ts';
 import {
@@ -48,12 +48,6 @@ export interface RouterOptions extends SetNodesOptions, GroupOptions {
   readonly hashTag?: string | undefined;
   /** Default 2,048. */
   readonly pointsPerWeight?: number | undefined;
-  /** During a change of the fleet: the old fleet's URL. */
-  readonly previous?: FleetUrl;
-  /** Required with `previous`. */
-  readonly phase?: Phase | undefined;
-  /** When the change began. Without `previous`, every entry from before then is ignored. */
-  readonly since?: Date | number | string | undefined;
   /**
    * Follows a record of the fleet that the nodes hold, so that all processes change it together. A string names the
    * record. Default on with `discover`, and otherwise off.
@@ -86,28 +80,17 @@ export interface RouterOptions extends SetNodesOptions, GroupOptions {
 }
 
 const HOUR_MS = 3_600_000;
-/** A smaller number would be a date in 1973, or a time in seconds. */
-const LEAST_EPOCH_MS = 1e11;
-const ZONED_TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[-+ ]\d\d:?\d\d)$/i;
 
 /** The parser of the URL checks it, and knows how not to print a password. */
 export function fleetUrl(value: unknown): FleetUrl {
   return value as FleetUrl;
 }
 
-function since(value: unknown, name: string): number {
-  let time = value instanceof Date || typeof value === 'number' ? Number(value) : Number.NaN;
-  if (typeof value === 'string') {
-    const [, day, clock, zone] = ZONED_TIME.exec(value.trim()) ?? [];
-    // In a URL, the plus sign of an offset arrives as a space.
-    time = zone ? Date.parse(`${day}T${clock}${zone.replace(' ', '+').toUpperCase()}`) : Number(value);
-  }
-  if (time >= LEAST_EPOCH_MS && time < Infinity) return time;
-  throw invalidOption(
-    name,
-    "a Date, milliseconds since 1970, or a time with its zone such as '2030-01-31T09:00Z'",
-    value,
-  );
+/** Refuses an option with which a deployment once walked a change through its phases. */
+function removed(_value: unknown, name: string): never {
+  const remedy =
+    'Leave out previous, phase and since, and deploy the new URL with coordinate on, or run ringway reshard';
+  refuse(`${name} is no longer an option: the fleet's record runs the phases of a change. ${remedy}`);
 }
 
 function probeInterval(value: unknown, name: string): number {
@@ -171,9 +154,9 @@ export const ROUTER_READERS = {
   ...GROUP_READERS,
   gutter: fleetUrl,
   gutterTtl: finiteDuration,
-  previous: fleetUrl,
-  phase: oneOf(PHASES),
-  since,
+  previous: removed,
+  phase: removed,
+  since: removed,
   ...PACE_READERS,
   coordinate,
   viewLease,
@@ -213,18 +196,8 @@ export function checkBackup({ gutter, replicas = DEFAULTS.replicas }: RouterSett
 }
 
 export function checkCombination(settings: RouterSettings): void {
-  const { previous, phase, discover } = settings;
   checkBackup(settings);
-  if (previous !== undefined && !phase) refuse("previous needs a phase: 'announce', 'switch' or 'drain'");
-  if (previous === undefined && phase) refuse("phase needs previous, the old fleet's URL");
-  if (previous !== undefined && discover)
-    refuse('previous cannot be combined with discover, which changes the fleet itself');
-  if (previous !== undefined && settings.coordinate) {
-    refuse('previous cannot be combined with coordinate; change the fleet with ringway reshard');
+  if (settings.discover && settings.coordinate === false) {
+    refuse('coordinate: false fixes the fleet, so discover could not change it. Leave one of them out');
   }
-  checkSince(settings, 'since');
-}
-
-export function checkSince({ since = 0, clock = systemClock }: RouterSettings, name: string): void {
-  if (since > clock.now() + HOUR_MS) refuse(`${name} lies over an hour ahead, and nothing would be cached until then`);
 }

@@ -77,24 +77,6 @@ it.each([
   ]);
 });
 
-it.each([
-  new Date(START + 60_000),
-  START + 60_000,
-  String(START + 60_000),
-  '2025-01-01T00:01Z',
-  ' 2025-01-01 00:01:00.000z ',
-  '2025-01-01T02:01+02:00',
-  '2025-01-01T02:01 02:00',
-])('reads a since of %j as the same moment', async (since) => {
-  const { open, clock } = createRig();
-  const cache = await open({ since });
-  await clock.advance(59_999);
-  await cache.set('before', 1);
-  await clock.advance(1);
-  await cache.set('at', 2);
-  expect([...(await cache.getMany(['before', 'at'])).keys()]).toEqual(['at']);
-});
-
 describe('a refusal', () => {
   it.each([
     ['ttl', [0, -1, Number.NaN, '', 'soon', '1h30m', null, true, {}]],
@@ -135,12 +117,9 @@ describe('a refusal', () => {
     [{ filter: { capacity: 1e12 } }, /split the namespace/],
     [{ local: { max: 10 } }, /'max' is not an option of local/],
     [{ local: { policy: 'best' } }, /policy/],
-    [{ since: 1_735_689_600 }, /^since must be/],
-    [{ since: '2025-01-01T00:00' }, /with its zone/],
-    [{ since: '2999-01-01T00:00Z' }, /over an hour ahead/],
-    [{ previous: 'memory://old?since=2999-01-01T00:00Z', phase: 'switch' }, /over an hour ahead/],
-    [{ previous: 'memory://' }, /previous needs a phase/],
-    [{ phase: 'switch' }, /phase needs previous/],
+    [{ since: new Date() }, /^since is no longer an option.*deploy the new URL/],
+    [{ previous: 'memory://' }, /^previous is no longer an option/],
+    [{ phase: 'switch' }, /^phase is no longer an option/],
     [{ gutter: 'memory://spare', replicas: 2 }, /either replicas or a gutter/],
     [{ gutter: 'memory://' }, /both the fleet and the gutter/],
     [{ TTL: 1 }, /did you mean ttl\?/],

@@ -4,15 +4,15 @@ import { createRig } from '../../core/test/rig.ts';
 
 describe('setNodes', () => {
   /** A router whose Redis nodes are memory stores, and the factory that makes them. */
-  async function routerOn(url) {
+  async function routerOn(url, coordinate) {
     const redis = vi.fn(createMemoryStore);
-    const router = await createRouter(url, { stores: { redis }, announceFor: 0 });
+    const router = await createRouter(url, { stores: { redis }, coordinate, viewLease: 20 });
     onTestFinished(() => router.close());
     return { router, addresses: () => redis.mock.calls.map(([address]) => address) };
   }
 
   it("gives a bare list the fleet's scheme, login and database", async () => {
-    const { router, addresses } = await routerOn('redis://app:secret@a:1/2');
+    const { router, addresses } = await routerOn('redis://app:secret@a:1/2', true);
     await router.setNodes(' a:1, b:1 ');
     const like = { backend: 'redis', username: 'app', password: 'secret', database: 2 };
     expect(addresses()).toMatchObject([
@@ -21,8 +21,8 @@ describe('setNodes', () => {
     ]);
   });
 
-  it('changes a password without phases', async () => {
-    const { router, addresses } = await routerOn('redis://:old@a:1');
+  it.each([true, false])('changes a password without phases, with coordinate: %s', async (coordinate) => {
+    const { router, addresses } = await routerOn('redis://:old@a:1', coordinate);
     await router.setNodes('redis://:new@a:1');
     expect(addresses().map(({ password }) => password)).toEqual(['old', 'new']);
     expect(router.stats().phase).toBeUndefined();
@@ -32,11 +32,11 @@ describe('setNodes', () => {
 describe('a discover function', () => {
   const namesOf = (cache) => cache.stats().nodes.map(({ name }) => name);
 
-  it('is asked at the start and every 10 s, and without a record a change is announced for three such periods', async () => {
+  it('is asked at the start and every 10 s, and an answer that has held for three is announced for as long', async () => {
     const { open, clock } = createRig('memory://seed');
     const discover = vi.fn().mockReturnValueOnce('memory://a').mockReturnValue('memory://a,b');
-    const cache = await open({ discover, coordinate: false });
-    await clock.advance(9999);
+    const cache = await open({ discover });
+    await clock.advance(29_999);
     expect(namesOf(cache)).toEqual(['a']);
     await clock.advance(30_000);
     expect([namesOf(cache), cache.stats().phase]).toEqual([['a', 'b'], 'announce']);

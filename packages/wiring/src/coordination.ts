@@ -3,10 +3,12 @@ import type { NodeAddress } from '@ringway/contract';
 import { Coordinator, destination, type Fleet, type Proposal, recordKey } from '@ringway/core';
 import { type Configuration, DEFAULTS, type RouterSettings } from '@ringway/options';
 import { ringOf, Sides, settingsOf, sideOf } from './sides.ts';
-import { type Changer, paceOf } from './steering.ts';
+import type { Changer } from './steering.ts';
 
 /** A node that is down refuses requests without I/O, so trying often costs nothing. */
 const TRIES_PER_PROBE = 5;
+/** Processes notice a change up to one poll apart, and caches of DNS add to that. */
+const POLLS_PER_ANNOUNCEMENT = 3;
 
 export function isCoordinated({ coordinate, discover }: RouterSettings): boolean {
   return Boolean(coordinate ?? discover);
@@ -98,10 +100,8 @@ export class Coordination implements Changer {
     const { record } = this.coordinator;
     const ring = record ? settingsOf(destination(record).ring) : this.#settings;
     const settings = { ...this.#settings, ...given };
-    const pace = paceOf(discovered ? settings : { ...settings, discover: undefined }, 0);
-    return { ...sideOf(nodes, { ...ring, ...given }), ...pace, discovered };
+    const { discover, discoverEvery = DEFAULTS.discoverEvery, switchFor = DEFAULTS.switchFor } = settings;
+    const { announceFor = discovered && discover ? POLLS_PER_ANNOUNCEMENT * discoverEvery : 0 } = settings;
+    return { ...sideOf(nodes, { ...ring, ...given }), announceForMs: announceFor, switchForMs: switchFor, discovered };
   }
-
-  /** The fleet ends the coordinator as it closes, since the last writes still need a view. */
-  stop(): void {}
 }

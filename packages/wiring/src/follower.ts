@@ -1,11 +1,9 @@
-import { isDeepStrictEqual } from 'node:util';
 import { type CancelTimer, type Clock, messageOf, type NodeAddress, RingwayError } from '@ringway/contract';
-import { abortable, createLayout, type Emitter, type Fleet } from '@ringway/core';
+import { abortable, type Emitter } from '@ringway/core';
 import { createDiscovery, type Discover } from '@ringway/discovery';
-import { type Configuration, DEFAULTS, type DiscoverFunction, type RouterSettings } from '@ringway/options';
+import { type Configuration, DEFAULTS, type DiscoverFunction } from '@ringway/options';
 import { defaultClock } from './default-clock.ts';
-import { specOf } from './fleet-spec.ts';
-import { type Changer, readNodes } from './steering.ts';
+import { readNodes } from './steering.ts';
 
 /** Long enough for DNS to repeat a lost datagram. */
 const LOOK_UP_TIMEOUT_MS = 5000;
@@ -91,24 +89,4 @@ export class Follower {
       isOurs ? cause : new RingwayError('DISCOVERY_FAILED', `Discovery failed: ${messageOf(cause)}`, { cause }),
     );
   }
-}
-
-/** Without a record, each new answer is a change of this process's fleet. `nodes` are those that it started with. */
-export function followAlone(
-  fleet: Fleet,
-  settings: RouterSettings,
-  changer: Changer,
-  nodes: readonly NodeAddress[] | undefined,
-): Listener {
-  let last = nodes;
-  return async (found) => {
-    if (isDeepStrictEqual(found, last)) return;
-    if (last) {
-      await changer.change(found, {});
-    } else {
-      fleet.adopt(await createLayout(await specOf(found, settings)));
-      fleet.resume();
-    }
-    last = found;
-  };
 }

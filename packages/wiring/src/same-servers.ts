@@ -20,10 +20,7 @@ export function refuseSameServers(
   if (isAlike && before.join() === after.join()) return;
   if (!after.some((address) => members.includes(address) || (isAlike && before.includes(address)))) return;
   const problem = `${formatFleetUrl(to)} leads to the same servers as ${formatFleetUrl(from)}`;
-  throw new RingwayError(
-    'INVALID_OPTION',
-    `${problem}, so the fleet does not change. Deploy the new URL without phases`,
-  );
+  throw new RingwayError('INVALID_OPTION', `${problem}, so the fleet does not change. Deploy the new URL instead`);
 }
 
 function nameOfGroup({ group }: NodeAddress): string | undefined {

@@ -1,10 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type NodeAddress, RingwayError } from '@ringway/contract';
-import { type Fleet, type FleetSpec, type FleetSteering, type Pace, Resharder } from '@ringway/core';
+import { closedError, type Fleet, type FleetSteering } from '@ringway/core';
 import {
   type Configuration,
   checkBackup,
-  DEFAULTS,
   type FleetUrl,
   LAYOUT_READERS,
   PACE_READERS,
@@ -12,40 +11,12 @@ import {
   readOptions,
   type SetNodesOptions,
 } from '@ringway/options';
-import { specOf } from './fleet-spec.ts';
 import { refuseSameServers } from './same-servers.ts';
 import { isBarred } from './sides.ts';
-
-/** Processes notice a change up to one poll apart, and caches of DNS add to that. */
-const POLLS_PER_ANNOUNCEMENT = 3;
 
 /** Carries out a change to `nodes`, and resolves once reads use them. `given` are the settings that come with it. */
 export interface Changer {
   change(nodes: readonly NodeAddress[], given: RouterSettings): Promise<void>;
-  stop(): void;
-}
-
-/** The pace that the settings ask for. */
-export function paceOf(settings: RouterSettings, usualAnnounceMs: number): Pace {
-  const { discover, discoverEvery = DEFAULTS.discoverEvery } = settings;
-  const usualMs = discover ? POLLS_PER_ANNOUNCEMENT * discoverEvery : usualAnnounceMs;
-  const { announceFor = usualMs, switchFor = DEFAULTS.switchFor } = settings;
-  return { announceForMs: announceFor, switchForMs: switchFor };
-}
-
-/** Changes the fleet of this process alone, by the clock. */
-export function changeAlone(fleet: Fleet, settings: RouterSettings): Changer {
-  const resharder = new Resharder(fleet, settings.since);
-  return {
-    change(nodes, given) {
-      const describe = (): Promise<FleetSpec> => {
-        const { ring, replicas, marks } = fleet.layout.spec;
-        return specOf(nodes, { stores: settings.stores, replicas, markReplicas: marks?.replicas, ...ring, ...given });
-      };
-      return resharder.change(describe, paceOf({ ...settings, ...given }, DEFAULTS.announceFor));
-    },
-    stop: () => resharder.close(),
-  };
 }
 
 /** Turns the URLs given to a running cache into changes of its fleet. What a URL leaves out stays as it is. */
@@ -56,6 +27,7 @@ export class Steering implements FleetSteering {
   readonly #onStop: () => void;
   /** A node of the last URL that this process was given. */
   #given: NodeAddress;
+  #isStopped = false;
 
   constructor(fleet: Fleet, configuration: Configuration, changer: Changer, onStop: () => void) {
     this.#fleet = fleet;
@@ -66,6 +38,7 @@ export class Steering implements FleetSteering {
   }
 
   async setNodes(url: FleetUrl, options: SetNodesOptions | undefined): Promise<void> {
+    if (this.#isStopped) throw closedError();
     const { settings } = this.#configuration;
     const like = this.#fleet.layout.spec.nodes.find((node) => !isBarred(node)) ?? this.#given;
     const { nodes, parameters } = readNodes(this.#configuration, url, 'setNodes', like);
@@ -85,8 +58,8 @@ export class Steering implements FleetSteering {
   }
 
   stop(): void {
+    this.#isStopped = true;
     this.#onStop();
-    this.#changer.stop();
   }
 }
 

@@ -29,7 +29,7 @@ export default {
     family: 'races',
     breaks: CONFIRMED,
     needs: [theme('updateAcrossTwoChanges')],
-    edits: [['core/src/fleet/fleet.ts', 'this.#changesBegun++;', '']],
+    edits: [['core/src/fleet/fleet.ts', 'this.#changesBegun += changesBegun;', '']],
   },
   'update-follows-the-owner': {
     family: 'races',

@@ -45,13 +45,8 @@ export default {
     'last',
   ),
   'fences-in-the-record': caughtBy('thereAndBack', 'fleet/fences.ts', 'this.#changes = [...changes];', ''),
-  'fence-by-stamp': caughtBy('leaseOnLapsedView', 'fleet/fences.ts', 'if (earlierStamps && ', 'if (false && '),
-  'fence-on-a-struck-node': caughtBy(
-    'struckAndListedAgain',
-    'fleet/fences.ts',
-    'gone?.includes(node.id) === true',
-    'false',
-  ),
+  'fence-by-stamp': caughtBy('leaseOnLapsedView', 'fleet/fences.ts', 'isWithin(change, earlierStamps)', 'false'),
+  'fence-on-a-struck-node': caughtBy('struckAndListedAgain', 'fleet/fences.ts', 'gone.includes(node.id)', 'false'),
   'no-reads-of-a-struck-node': caughtBy(
     'struckButReachable',
     'fleet/strikes.ts',

@@ -1,4 +1,5 @@
-import { type Cache, type CacheOptions, createCache, type StoreFactory } from 'ringway';
+import { type Cache, type CacheOptions, createCache, type Phase, type StoreFactory } from 'ringway';
+import { ByHand, type Stage } from '../../../packages/core/test/by-hand.ts';
 import { Chance } from '../chance.ts';
 import type { Write } from '../history.ts';
 import { CONNECT_TIMEOUT_MS, JITTER, LOAD_TIMEOUT_MS, TIMEOUT_MS } from '../scenario.ts';
@@ -6,7 +7,12 @@ import { busFactories } from './bus.ts';
 import { type Client, Connection } from './connection.ts';
 import type { World } from './world.ts';
 
-export type Deployment = { readonly url: string } & Pick<CacheOptions, 'previous' | 'phase' | 'since'>;
+/** A process starts on `url`. With `stages`, which end there, it is held in `phase` of the last change. */
+export interface Deployment {
+  readonly url: string;
+  readonly stages?: readonly Stage[];
+  readonly phase?: Phase;
+}
 
 /** A node that has left hands its deletes over once its requests have ended, and each wave then takes a timeout. */
 const HANDOVER_MS = CONNECT_TIMEOUT_MS + 4 * TIMEOUT_MS;
@@ -21,6 +27,8 @@ export class App implements Client {
   cache: Cache<number> | undefined;
   /** Its unconfirmed writes, until they are known to be replayed. */
   owed: Write[] = [];
+  /** Set if the scenario changes the fleet without a record. */
+  byHand: ByHand | undefined;
   readonly #world: World;
   readonly #opened: Promise<Cache<number>>;
   #stopped: Promise<void> | undefined;
@@ -47,6 +55,7 @@ export class App implements Client {
     this.cache = undefined;
     this.#stopped ??= this.#opened.then(async (cache) => {
       const owed = [...this.owed];
+      this.byHand?.stop();
       const { unconfirmed } = await cache.close();
       if (!this.crashed) this.#world.timeline.log?.(this.name, `has closed, with ${unconfirmed} unconfirmed`);
       if (unconfirmed === 0 && !this.crashed && this.#handedOverMs === 0) this.#settle(owed);
@@ -63,13 +72,13 @@ export class App implements Client {
 
   async #open(): Promise<Cache<number>> {
     const { scenario, timeline, network, broker, parts } = this.#world;
-    const { url, ...change } = this.deployment;
+    const { url, stages, phase } = this.deployment;
     const clock = timeline.clock();
     const connect: StoreFactory = ({ host, backend }) => new Connection(network, this, network.server(host), backend);
     busFactories.set(clock, (listener) => broker.join(this, listener));
     timeline.log?.(this.name, `starts with ${JSON.stringify(this.deployment)}`);
     const usual: CacheOptions = {
-      ...change,
+      coordinate: false,
       ...scenario.policy,
       clock,
       random: () => new Chance(scenario.seed, this.slot, timeline.nowMs).share(),
@@ -90,7 +99,10 @@ export class App implements Client {
       local: scenario.localTtlMs !== undefined && { maxEntries: 4, ttl: scenario.localTtlMs },
       bus: scenario.bus ? 'redis://bus' : undefined,
     };
-    const cache = await createCache<number>(url, { ...usual, ...parts.options?.(this, usual) });
+    const options = { ...usual, ...parts.options?.(this, usual) };
+    const cache = await createCache<number>(url, options);
+    if (options.coordinate === false) this.byHand = new ByHand(cache, options);
+    if (stages) await this.byHand?.hold(stages, phase);
     cache.on('error', () => {});
     if (timeline.log)
       cache.on('node', ({ node, state }) => timeline.log?.(this.name, `    sees ${node[0]} as ${state}`));

@@ -5,12 +5,11 @@ import type { Deployment } from './app.ts';
 import { EPOCH_MS } from './timeline.ts';
 import type { World } from './world.ts';
 
-/** Changes the fleet as the runbook says, so that no two processes are ever more than one phase apart. */
+/** Changes the fleet in place of a record, so that no two processes are ever more than one phase apart. */
 export class Operator {
   readonly #world: World;
   #settled: Deployment;
   #queue: Promise<void> = Promise.resolve();
-  #isFirst = true;
   #nextLiveMs = 0;
 
   constructor(world: World) {
@@ -21,12 +20,12 @@ export class Operator {
   reshard(reshard: Reshard): Promise<unknown> {
     const { history, scenario } = this.#world;
     if (history.firstReshard === NEVER) history.firstReshard = history.now();
-    if (scenario.change === 'live') return this.#setNodes(reshard);
+    if (scenario.change === 'live') return this.#move(reshard);
     this.#queue = this.#queue.then(() => this.#redeploy(reshard));
     return this.#queue;
   }
 
-  #setNodes({ url, lagsMs }: Reshard): Promise<unknown> {
+  #move({ url, lagsMs }: Reshard): Promise<unknown> {
     const { timeline, slots, scenario } = this.#world;
     // Every process must be given the changes in the same order.
     const waitMs = Math.max(this.#nextLiveMs - timeline.nowMs, 0);
@@ -34,10 +33,8 @@ export class Operator {
     return Promise.all(
       slots.map(async (app) => {
         await timeline.sleep(waitMs + (lagsMs[app.slot] as number));
-        timeline.log?.(app.name, `setNodes ${url}`);
-        await app.cache?.setNodes(url).catch((error) => {
-          if (!app.crashed) throw error;
-        });
+        timeline.log?.(app.name, `moves to ${url}`);
+        await app.byHand?.move(url, { announceFor: scenario.announceForMs, switchFor: scenario.switchForMs });
       }),
     );
   }
@@ -46,12 +43,9 @@ export class Operator {
     const world = this.#world;
     const before = this.#settled;
     if (url === before.url) return;
-    // Only the first change can do without `since`: no node holds anything from an earlier turn as owner.
-    const since = this.#isFirst && world.scenario.seed % 20 < 10 ? undefined : EPOCH_MS + world.timeline.nowMs;
-    this.#isFirst = false;
-    const previous = before.since === undefined ? before.url : `${before.url}&since=${before.since}`;
-    const during = PHASES.map((phase) => ({ url, previous, phase, since }));
-    const deployments = [before, ...during, { url, since }];
+    const past = before.stages ?? [{ url: before.url }];
+    const after = { url, stages: [...past, { url, since: EPOCH_MS + world.timeline.nowMs - 1 }] };
+    const deployments = [before, ...PHASES.map((phase) => ({ ...after, phase })), after];
     for (const stage of stages) {
       this.#settled = deployments[stage] as Deployment;
       const replaced = lagsMs.map(async (lagMs, slot) => {

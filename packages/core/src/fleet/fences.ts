@@ -17,14 +17,12 @@ type Stamps = readonly [number, number];
 export interface FleetChange {
   readonly from: Topology;
   readonly to: Topology;
-  /** Marks the entries written during this change. Never 0. */
-  readonly stamp?: number;
   /** The stamps of entries that predate this change whatever their time: a process may write on a lapsed view. */
-  readonly earlierStamps?: Stamps;
+  readonly earlierStamps: Stamps;
   /** The ids of the nodes of `from` that writes no longer reached. */
-  readonly gone?: readonly string[];
-  /** When the change began, if that is known. */
-  since: number | undefined;
+  readonly gone: readonly string[];
+  /** When the change began. */
+  readonly since: number;
 }
 
 /** What a record knows of the past. */
@@ -41,14 +39,9 @@ export interface History {
  * the owner, so going back to an earlier fleet would otherwise revive them.
  */
 export class Fences {
-  #changes: FleetChange[] = [];
+  #changes: readonly FleetChange[] = [];
   #stamps: Stamps | undefined;
   #floor = -Infinity;
-
-  add(change: FleetChange): void {
-    this.#changes.push(change);
-    if (this.#changes.length > MAX_FENCES) this.distrustUpTo(this.#changes.shift()?.since ?? -Infinity);
-  }
 
   recall({ changes, floor, stamps }: History): void {
     this.#changes = [...changes];
@@ -72,10 +65,8 @@ export class Fences {
   }
 }
 
-/** The stamp decides where the clock cannot: without `since`, and within its very millisecond. */
-function predates({ startedAt, change }: Origin, { stamp, earlierStamps, since }: FleetChange): boolean {
-  if (earlierStamps && isWithin(change, earlierStamps)) return true;
-  return change === stamp ? startedAt < (since ?? -Infinity) : startedAt <= (since ?? Infinity);
+function predates({ startedAt, change }: Origin, { earlierStamps, since }: FleetChange): boolean {
+  return isWithin(change, earlierStamps) || startedAt <= since;
 }
 
 function isWithin(stamp: number, stamps: Stamps): boolean {
@@ -83,7 +74,7 @@ function isWithin(stamp: number, stamps: Stamps): boolean {
 }
 
 function gains({ from, to, gone }: FleetChange, node: Node, key: string): boolean {
-  return holds(to, node, key) && (!holds(from, node, key) || gone?.includes(node.id) === true);
+  return holds(to, node, key) && (!holds(from, node, key) || gone.includes(node.id));
 }
 
 function holds(topology: Topology, node: Node, key: string): boolean {

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import type { Clock, RingwayError } from '@ringway/contract';
 import type { Phase } from '@ringway/options';
 import { mapInChunks } from '../batches.ts';
@@ -12,7 +11,7 @@ import type { Layout, LayoutRoute } from '../route/layout.ts';
 import { Migration } from '../route/migration.ts';
 import type { Plan, Route } from '../route/route.ts';
 import { Backlog } from './backlog.ts';
-import { Fences, type FleetChange } from './fences.ts';
+import { Fences } from './fences.ts';
 import { NodePool, type PoolSettings } from './node-pool.ts';
 import { Strikes } from './strikes.ts';
 import type { Arrangement, Placed, RecordStats, View } from './view.ts';
@@ -35,7 +34,7 @@ export interface FleetStats {
 export class Fleet {
   route: Route;
   phase: Phase | undefined;
-  /** What entries written now are stamped with. Without a record it is 0 outside a change. */
+  /** What entries written now are stamped with. It is 0 in a fixed fleet. */
   stamp = 0;
   /** Set if the fleet follows a record. */
   view: View | undefined;
@@ -53,8 +52,6 @@ export class Fleet {
   #current: LayoutRoute;
   /** The fleet that a change leaves. */
   #previous: LayoutRoute | undefined;
-  /** The change under way, unless a record directs it. */
-  #change: FleetChange | undefined;
   #changesBegun = 0;
   #droppedByPastNodes = 0;
   #closed = false;
@@ -165,7 +162,7 @@ export class Fleet {
     void this.#pass(replayed.then((keys) => this.onReplayed?.(keys)));
   }
 
-  /** Routes as a record says. */
+  /** Routes as a record says. Nothing else changes the nodes or the phase. */
   arrange({ from, to, phase, struck, stamp, history, changesBegun }: Arrangement): void {
     const [before, old] = [this.#live.nodes, { phase: this.phase, signature: this.layout.topology.signature }];
     const [previous, current] = [from && this.#strikes.route(from, struck), this.#strikes.route(to, struck)];
@@ -176,50 +173,12 @@ export class Fleet {
     this.stamp = stamp;
     this.#changesBegun += changesBegun;
     this.fences.recall(history);
-    // This process may have slept through the phase in which values were copied.
-    if (hasMoved) for (const node of this.#pool.nodes) node.deferred.noteMove(() => true);
+    // This process may have slept through the phase in which values were copied. None is copied from the gutter.
+    if (hasMoved)
+      for (const node of this.#pool.nodes) if (!this.#gutter?.nodes.includes(node)) node.deferred.noteMove();
     this.#enter(phase, before);
-    if (hasMoved && (phase || !isFirst)) this.#tellPhase();
-  }
-
-  /** Starts a change to `layout` that no record directs. No other may be under way. */
-  beginChange(layout: Layout, phase: Phase, since: number | undefined): void {
-    const from = this.#current;
-    this.#current = this.#pool.route(layout);
-    this.#previous = from;
-    const digest = createHash('sha256')
-      .update(from.layout.topology.signature)
-      .update(layout.topology.signature)
-      .digest();
-    this.stamp = digest.readUInt32LE() || 1;
-    this.#change = { from: from.layout.topology, to: layout.topology, stamp: this.stamp, since };
-    this.#changesBegun++;
-    this.fences.add(this.#change);
-    this.enterPhase(phase);
-  }
-
-  /** Moves such a change on; `undefined` ends it. */
-  enterPhase(phase: Phase | undefined): void {
-    const [from, change] = [this.#previous, this.#change];
-    if (!from || !change) return;
-    if (!phase) {
-      // Entries go unstamped from here on, so only a time can tell them from the old ones.
-      change.since ??= this.clock.now();
-      this.#previous = undefined;
-      this.stamp = 0;
-      const copying = new Migration(from, this.#current, 'switch');
-      for (const node of from.nodes) node.deferred.noteMove((key) => copying.plan(key).oldHolders.includes(node));
-    }
-    this.#enter(phase);
-    this.#tellPhase();
-  }
-
-  /** Takes on `layout` without phases, which is safe only if it places keys alike or nothing was ever stored. */
-  adopt(layout: Layout): void {
-    const before = this.#live.nodes;
-    this.#current = this.#pool.route(layout);
-    this.#enter(this.phase, before);
-    if (this.phase) this.#tellPhase();
+    if (hasMoved && (phase || !isFirst))
+      this.events.emit('phase', { phase, nodes: current.nodes.map(({ name }) => name) });
   }
 
   /** Visits each node that may hold a key, wave by wave, and says whether every visit succeeded. */
@@ -315,7 +274,7 @@ export class Fleet {
   }
 
   /** Those of the nodes in `before` that have left hand their deletes over at once. */
-  #enter(phase: Phase | undefined, before: readonly Node[] = []): void {
+  #enter(phase: Phase | undefined, before: readonly Node[]): void {
     const [from, to] = [this.#previous, this.#current];
     this.phase = phase;
     this.#isFound = true;
@@ -325,10 +284,6 @@ export class Fleet {
     const staying = new Set(this.#live.nodes.filter((node) => !isGone(node)).map(({ id }) => id));
     const left = new Set(before.map(({ id }) => id).filter((id) => !staying.has(id)));
     for (const node of this.#pool.nodes) if (left.has(node.id)) this.#handOverDeletes(node);
-  }
-
-  #tellPhase(): void {
-    this.events.emit('phase', { phase: this.phase, nodes: this.#current.nodes.map(({ name }) => name) });
   }
 
   /** A node that has left will never take its deletes, but another process may have copied its values onward. */

@@ -47,8 +47,8 @@ export class DeferredDeletes {
     this.lostAt = Math.max(this.lostAt, this.#clock.now());
   }
 
-  noteMove(hasMoved: (key: string) => boolean): void {
-    for (const key of this.#turns.keys()) if (hasMoved(key)) this.#moved.add(key);
+  noteMove(): void {
+    for (const key of this.#turns.keys()) this.#moved.add(key);
   }
 
   /** True once for each move. */
