@@ -1,4 +1,5 @@
 import { getHeapStatistics } from 'node:v8';
+import { unreadable } from './errors.ts';
 
 /** Roughly what the heap spends on a decoded `Map`, on any other object or array, and on a slot in one. */
 const MAP_BYTES = 200;
@@ -55,5 +56,5 @@ export function checkJson(bytes: Buffer): Buffer {
 }
 
 function tooLargeToDecode(): Error {
-  return new Error("its value would take over a third of this process's heap");
+  return unreadable("its value would take over a third of this process's heap");
 }

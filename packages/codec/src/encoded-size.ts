@@ -48,7 +48,7 @@ class Gauge {
 }
 
 function partsOf(value: object): Iterable<unknown> {
-  if (Array.isArray(value)) return value;
+  if (Array.isArray(value)) return Object.values(value);
   const builtIn = Object.getPrototypeOf(value) === Object.prototype ? undefined : builtInOf(value);
   const fields = typeof (value as { toJSON?: unknown }).toJSON === 'function' ? [] : Object.values(value);
   if (builtIn === 'Set') return [...(value as Set<unknown>), ...fields];

@@ -1,19 +1,41 @@
-import { types } from 'node:util';
-import { describeHiddenContent } from './hidden-content.ts';
+import { quoteField } from '@ringway/contract';
+import type { ClassList } from '@ringway/options';
+import type { BuiltIn } from './built-ins.ts';
+import { refusal } from './errors.ts';
+import { describeClass, describeLoss, describeOpaque } from './hidden-content.ts';
 
 /** A field's name, an index, or a place in a map or a set, which is only spelled out for a message. */
 type Step = string | number | (() => string);
 
-const IDENTIFIER = /^[\p{ID_Start}_$][\p{ID_Continue}$]{0,79}$/u;
+/** One of the handle's classes, and its place among them. */
+export interface Listed {
+  readonly name: string;
+  readonly place: number;
+  readonly prototype: object;
+  readonly encode: ((instance: object) => unknown) | undefined;
+}
+
 const MAX_STEPS_SHOWN = 24;
 
 /**
- * One pass over a value before it is encoded. It gives the value back, with a copy in place of each part that the codec
- * would get wrong, or throws a `TypeError` with the path to a part that cannot be kept.
+ * One pass over a value before it is encoded. It gives a copy that the codec writes without loss, or throws
+ * `INVALID_VALUE` with the path to a part that cannot be kept.
  */
 export abstract class Walk {
   readonly #path: Step[] = [];
   readonly #ancestors: object[] = [];
+  readonly #classes: readonly Listed[];
+  readonly #hasSchema: boolean;
+
+  constructor(classes: ClassList, hasSchema: boolean) {
+    this.#classes = Array.from(classes, ([name, { class: type, encode }], place) => ({
+      name,
+      place,
+      prototype: type.prototype,
+      encode,
+    }));
+    this.#hasSchema = hasSchema;
+  }
 
   /** What to encode in place of `value`. */
   visit(value: unknown): unknown {
@@ -40,58 +62,37 @@ export abstract class Walk {
     return prepared;
   }
 
-  protected items(items: readonly unknown[]): readonly unknown[] {
-    let copy: unknown[] | undefined;
-    for (let index = 0; index < items.length; index++) {
-      const item = items[index];
-      const prepared = this.at(index, item);
-      if (Object.is(prepared, item)) continue;
-      copy ??= Array.from(items);
-      copy[index] = prepared;
-    }
-    return copy ?? items;
-  }
-
-  /** The object itself if none of its fields changes, and otherwise a plain one. */
-  protected fields(value: object): object {
-    let copy: Record<string, unknown> | undefined;
-    for (const name of Object.keys(value)) {
-      const item = (value as Record<string, unknown>)[name];
-      const prepared = this.at(name, item);
-      if (Object.is(prepared, item)) continue;
-      copy ??= Object.fromEntries(Object.entries(value));
-      copy[name] = prepared;
-    }
-    return copy ?? value;
-  }
-
   /** What `toJSON` gives; the object itself if it has none. */
   protected jsonOf(value: object): unknown {
     const step = this.#path.at(-1) ?? '';
     return hasToJson(value) ? value.toJSON(typeof step === 'function' ? '' : `${step}`) : value;
   }
 
-  /** An object of a class that the codec knows nothing about. */
-  protected instance(value: object): unknown {
-    if (types.isBoxedPrimitive(value)) return this.primitive(value.valueOf());
-    const hidden = describeHiddenContent(value);
-    return hidden === undefined ? this.fields(value) : this.refuse(hidden);
+  /** The object's class, if `classes` lists it. A subclass would come back as its parent, so it is refused. */
+  protected listed(value: object): Listed | undefined {
+    const prototype = Object.getPrototypeOf(value);
+    const exact = this.#classes.findLast((listed) => listed.prototype === prototype);
+    const parent =
+      !exact && this.#classes.find((listed) => Object.prototype.isPrototypeOf.call(listed.prototype, value));
+    return parent
+      ? this.refuse(`${describeClass(value)}, a subclass of ${parent.name}; list it in \`classes\` too`)
+      : exact;
+  }
+
+  /** Refuses an object that would not be whole without its class. Under a schema, its owner says what it needs. */
+  protected checkInstance(value: object, builtIn: BuiltIn | undefined): void {
+    const fault = (!builtIn && describeOpaque(value)) || (!this.#hasSchema && describeLoss(value, builtIn));
+    if (fault) this.refuse(fault);
   }
 
   /** `what` continues the sentence "value.rows[2] is". */
   protected refuse(what: string): never {
-    const steps = this.#path.map(spell);
+    const steps = this.#path.map((step) => (typeof step === 'function' ? step() : quoteField(step)));
     if (steps.length > MAX_STEPS_SHOWN) steps.splice(MAX_STEPS_SHOWN / 2, steps.length - MAX_STEPS_SHOWN, '…');
-    throw new TypeError(`${steps.length > 0 ? `value${steps.join('')}` : 'it'} is ${what}`);
+    throw refusal(`${steps.length > 0 ? `value${steps.join('')}` : 'it'} is ${what}`);
   }
 }
 
 function hasToJson(value: object): value is { toJSON(key: string): unknown } {
   return typeof (value as { toJSON?: unknown }).toJSON === 'function';
-}
-
-function spell(step: Step): string {
-  if (typeof step === 'function') return step();
-  if (typeof step === 'number') return `[${step}]`;
-  return IDENTIFIER.test(step) ? `.${step}` : `[${JSON.stringify(step.slice(0, 80))}]`;
 }

@@ -179,7 +179,7 @@ describe.each(['msgpack', 'json'])('as %s', (codec) => {
     ['a stream', () => Readable.from(['x']), ' is a stream'],
     ['an array of promises', () => [1, Promise.resolve(2)], '[1] is a promise; await it first'],
     ["another realm's promise", () => runInNewContext('Promise.resolve()'), ' is a promise'],
-    ['a function', () => ({ 'on click': () => {} }), '["on click"] is a function'],
+    ['a function', () => ({ 'on click': () => {} }), '[…] is a function'],
     ['a symbol', () => Symbol('s'), ' is a symbol'],
     ['a cycle', () => circular, '.parent.child is circular'],
     ['what a toJSON gives', () => Object.create({ toJSON: () => ({ p: Promise.resolve() }) }), '.p is a promise'],
@@ -204,7 +204,7 @@ describe.each(['msgpack', 'json'])('as %s', (codec) => {
 });
 
 it.each([
-  [new Map([['run', () => {}]]), ".get('run') is a function"],
+  [new Map([['run', () => {}]]), '.values()[0] is a function'],
   [new Map([[Symbol('s'), 1]]), '.keys()[0] is a symbol'],
   [new Set([1, Promise.resolve()]), '.values()[1] is a promise'],
   [Object.assign(new Error('x'), { response: new Response() }), '.response is an instance of Response'],

@@ -50,6 +50,7 @@ export class SessionStore extends session.Store {
       ignoreTransactions: true,
       trackReads: false,
       schema: false,
+      classes: false,
       jitter: 0,
       staleFor: 0,
       staleIfError: 0,

@@ -1,4 +1,5 @@
 import type { Duration } from '@ringway/contract';
+import { type Classes, classes } from './classes.ts';
 import { checkKeys } from './keys.ts';
 import {
   checked,
@@ -62,6 +63,11 @@ export interface CallOptions {
    * `false` turns off the schema of the namespace above.
    */
   readonly schema?: Schema | false | undefined;
+  /**
+   * The classes whose instances come back whole, such as `{ Money: { class: Money } }`. They add to those of the
+   * namespace and the cache, and `false` drops those. An entry that was written without one of them is a miss.
+   */
+  readonly classes?: Classes | false | undefined;
   /** Default `'msgpack'`, which keeps types. */
   readonly codec?: CodecName | Codec | undefined;
   /** Encoded values of more bytes than this are compressed. Default 16,384; `Infinity` turns it off. */
@@ -115,6 +121,7 @@ export const CALL_READERS = {
     typeof value === 'function' ? (value as TagsOfKey) : checkTags(value),
   trackReads: flag,
   schema,
+  classes,
   codec: (value: unknown, name: string): CodecName | Codec =>
     typeof value === 'string' ? codecName(value, name) : ownCodec(value, name),
   compressAbove: wholeNumber(0),

@@ -1,6 +1,7 @@
 export * from './cache-options.ts';
 export * from './call-options.ts';
 export * from './change-options.ts';
+export { addClasses, type Classes, type ClassList, type ClassOptions } from './classes.ts';
 export * from './configuration.ts';
 export * from './defaults.ts';
 export * from './filter-size.ts';

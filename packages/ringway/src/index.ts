@@ -76,6 +76,8 @@ export { createMemoryStore } from '@ringway/core';
 export type {
   CacheOptions,
   CallOptions,
+  Classes,
+  ClassOptions,
   Codec,
   CodecName,
   DiscoverFunction,

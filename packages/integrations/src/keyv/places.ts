@@ -13,6 +13,7 @@ const NAMESPACE_OPTIONS: NamespaceOptions = {
   codec: 'msgpack',
   trackReads: false,
   schema: false,
+  classes: false,
 };
 
 /**

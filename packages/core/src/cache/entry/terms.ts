@@ -1,7 +1,9 @@
 import { RingwayError } from '@ringway/contract';
 import {
+  addClasses,
   CALL_READERS,
   type CallOptions,
+  type ClassList,
   type Codec,
   type CodecName,
   checkTags,
@@ -36,6 +38,7 @@ export interface Terms {
   /** Whether the value depends on what its loader reads, so that only a complete entry will do. */
   readonly tracked: boolean;
   readonly schema: Schema | undefined;
+  readonly classes: ClassList;
   readonly codec: CodecName | Codec;
   readonly compressAbove: number;
   /** `Infinity` if values are stored whole. */
@@ -65,6 +68,7 @@ export const DEFAULT_TERMS: Terms = {
   tagsOfKey: [],
   tracked: false,
   schema: undefined,
+  classes: addClasses(),
   codec: DEFAULTS.codec,
   compressAbove: DEFAULTS.compressAbove,
   chunkBytes: Infinity,
@@ -101,6 +105,7 @@ export function refineTerms(base: Terms, options: Read<typeof CALL_READERS>): Te
     tagsOfKey: typeof tags === 'function' ? [...base.tagsOfKey, tags] : base.tagsOfKey,
     tracked: options.trackReads ?? base.tracked,
     schema: (options.schema ?? base.schema) || undefined,
+    classes: addClasses(base.classes, options.classes),
     codec: options.codec ?? base.codec,
     compressAbove: options.compressAbove ?? base.compressAbove,
     chunkBytes: options.chunkBytes ?? base.chunkBytes,

@@ -1,3 +1,4 @@
+import { ClassMismatch } from '@ringway/codec';
 import { messageOf } from '@ringway/contract';
 import type { Context } from '../context.ts';
 import { conform } from '../entry/conform.ts';
@@ -85,7 +86,8 @@ export class Hits {
     } catch (error) {
       this.#unreadable ??= new WeakMap();
       this.#unreadable.set(request, entry.nonce);
-      this.#context.finder.reportUnreadable(undefined, request.key, messageOf(error));
+      if (!(error instanceof ClassMismatch))
+        this.#context.finder.reportUnreadable(undefined, request.key, messageOf(error));
       return NONE;
     }
   }
