@@ -24,6 +24,7 @@ export type ErrorCode =
   | 'CONTENDED'
   | 'NOT_STORED'
   | 'UNREADABLE_ENTRY'
+  | 'ROLLED_BACK'
   | 'DISCOVERY_FAILED'
   | 'BUS_FAILED'
   | 'CLOSED';
@@ -36,7 +37,6 @@ export interface ErrorDetails {
   readonly sent?: boolean | undefined;
   /** Whether the failure concerns only this request's key, whatever its code. Default false. */
   readonly keyOnly?: boolean | undefined;
-  /** The failure that led to this one. It becomes the error's `cause`. */
   /** The server's own code for the error, such as Redis's `WRONGTYPE`. */
   readonly replyCode?: string | undefined;
   /** The failure that led to this one. It becomes the error's `cause`. */

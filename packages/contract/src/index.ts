@@ -8,3 +8,4 @@ export * from './own-store.ts';
 export * from './quote.ts';
 export * from './sharded-store.ts';
 export * from './store.ts';
+export * from './watched-store.ts';

@@ -53,6 +53,12 @@ export class Emitter {
     else this.#deliver(error, kind);
   }
 
+  /** Reports what an operator must hear of, so the first of its kind is a process warning even with a listener. */
+  alert(error: RingwayError): void {
+    this.#warnOnce(error.code, error.message);
+    this.report(error);
+  }
+
   /** Called as creation ends. What failed meanwhile is delivered once the caller has had its turn to listen. */
   open(): void {
     const early = this.#early ?? [];

@@ -27,6 +27,8 @@ export interface CacheOptions extends Omit<NamespaceOptions, 'local'>, RouterOpt
   readonly bus?: string | undefined;
   /** How many invalidations may wait for one node. Default 100,000. */
   readonly maxDeferred?: number | undefined;
+  /** Keeps a Redis server's entries though it has restarted from a snapshot or is a promoted replica. Default false. */
+  readonly trustRestarts?: boolean | undefined;
   /** How many callers may wait for loads at once; the rest reject with `OVERLOADED`. Default 100,000. */
   readonly maxWaiters?: number | undefined;
   /** How long `close()` lets running work go on before it aborts it. Default 1 s. */
@@ -76,6 +78,7 @@ export const CACHE_READERS = {
   local,
   bus: fleetUrl,
   maxDeferred: wholeNumber(1, 5_000_000),
+  trustRestarts: flag,
   maxWaiters: wholeNumber(1),
   closeTimeout: duration,
   random: aFunction<() => number>,

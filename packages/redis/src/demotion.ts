@@ -24,7 +24,8 @@ class WriteCheck extends Command<boolean | undefined> {
 /**
  * Notices that a server has become a replica. Connections outlive a failover, so a process that only reads would
  * stay with the old primary though its name leads elsewhere by now. The check is a delete, which every proxy passes.
- * A server that has never taken one is a replica by the user's choice, and is left alone.
+ * A server that has never taken one is a replica by the user's choice, and is left alone. A cache, which reads no
+ * replica, has a `ServerCheck` instead.
  */
 export class DemotionWatch {
   #wasWritable = false;

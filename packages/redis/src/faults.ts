@@ -80,6 +80,12 @@ export function isUnknownCommand(message: string): boolean {
   return UNKNOWN_COMMAND.test(message);
 }
 
+/** Whether the server will never run a script, as opposed to not now. */
+export function isScriptFailure(message: string): boolean {
+  const { code } = replyFault(message);
+  return code === 'REFUSED' || (code === 'UNAVAILABLE' && /^ERR .*\b(user_script|script|lua)\b/i.test(message));
+}
+
 export function outOfStep(): RingwayError {
   return new RingwayError('PROTOCOL_ERROR', 'got a reply that does not belong to its request');
 }

@@ -4,4 +4,4 @@ export { inspectRedisGroup, type ShardFacts } from './group/inspect.ts';
 export { createRedisGroup } from './group/sharded-store.ts';
 export { slotOf } from './group/slot.ts';
 export { inspectRedis, type RedisFacts } from './inspect.ts';
-export { createRedisStore } from './store.ts';
+export { createRedisStore } from './standalone.ts';

@@ -58,3 +58,36 @@ return new`;
 export const LEAVE_TRACE = `redis.call('DEL', KEYS[1])
 redis.call('SET', KEYS[1], '')
 return redis.call('DEL', KEYS[1])`;
+
+/**
+ * Takes a digest, or '' for an empty key, then the arguments of SET that follow the key. Gives nil on a conflict. Its
+ * DEL lets it write to a full server, as above.
+ */
+export const PUT_THOUGH_FULL = `local v = redis.call('GET', KEYS[1])
+if (v and redis.sha1hex(v) or '') ~= ARGV[1] then return false end
+redis.call('DEL', KEYS[1])
+return redis.call('SET', KEYS[1], unpack(ARGV, 2))`;
+
+/**
+ * Takes the note that it expects and one to replace it, or '' for none, then names of INFO's fields. Gives the error
+ * that a write meets, the note, the time in two parts, and the fields. What the server hides is ''. PERSIST is a
+ * write that changes nothing: a replica refuses it, and a full server takes the SET after it.
+ */
+export const CHECK_SERVER = `local function try(...)
+local ok, reply = pcall(redis.pcall, ...)
+return ok and reply or ''
+end
+local write, note, time = try('PERSIST', KEYS[1]), try('GET', KEYS[1]), try('TIME')
+if type(note) ~= 'string' then note = '' end
+if ARGV[2] ~= '' and note == ARGV[1] and try('SET', KEYS[1], ARGV[2]).ok then note = ARGV[2] end
+local facts = {type(write) == 'table' and write.err or '', note, time[1] or '', time[2] or ''}
+local info = ARGV[3] and try('INFO')
+for i = 3, #ARGV do
+local _, at = string.find(type(info) == 'string' and info or '', '\\n' .. ARGV[i] .. ':', 1, true)
+facts[i + 2] = at and string.match(info, '^[^\\r\\n]*', at + 1) or ''
+end
+return facts`;
+
+/** Gives the server's counts of PING, or ''. */
+export const COUNT_PINGS = `local info = redis.pcall('INFO', 'commandstats')
+return type(info) == 'string' and string.match(info, 'cmdstat_ping:[^\\r\\n]*') or ''`;

@@ -2,21 +2,16 @@ import {
   type Item,
   NO_VERSION,
   OwnStore,
+  RECORD_PREFIX,
   type Reading,
   type Store,
-  type StoreFactory,
   type StoreSettings,
   type Version,
   type When,
 } from '@ringway/contract';
-import { checkDelta, counterOverflow, gather, notACounter, Pipeline } from '@ringway/wire';
+import { checkDelta, counterOverflow, gather, notACounter } from '@ringway/wire';
 import { type Argument, Command, type Reply } from './command.ts';
-import { DemotionWatch } from './demotion.ts';
-import { foldPutsIfDirect } from './directness.ts';
-import { redisProtocol, type Session } from './driver.ts';
 import { outOfStep } from './faults.ts';
-import { READS } from './folds.ts';
-import { probeFolding, selectDatabase } from './greeting.ts';
 import { readByMget } from './read-many.ts';
 import {
   DELETE_IF_UNCHANGED,
@@ -27,37 +22,9 @@ import {
   PUT,
   PUT_IF_EQUAL,
   PUT_IF_UNCHANGED,
+  PUT_THOUGH_FULL,
 } from './scripts.ts';
 import { ValueVersion } from './version.ts';
-
-/** A store on one Redis or Valkey server, through ioredis. */
-export const createRedisStore: StoreFactory = (address, settings) => {
-  const demotion = new DemotionWatch();
-  let latest: Session | undefined;
-  const protocol = redisProtocol(address, settings, async (session) => {
-    latest = session;
-    await selectDatabase(session.ask, address);
-    if (await probeFolding(session, address)) {
-      session.fold(READS);
-      foldPutsIfDirect(session, address, settings);
-    }
-    await demotion.greet(session.submit);
-  });
-  const onFlush = (sendFirst: (command: Command) => void): void => {
-    if (settings.client) demotion.noteUse(sendFirst);
-  };
-  const pipeline = new Pipeline({ ...protocol, onFlush, onEnd: () => store.doubtScripts() }, settings);
-  const store: RedisStore = new RedisStore(settings, {
-    submit: (command) => pipeline.submit(command),
-    takesMget: (keyCount) => pipeline.takesInBulk(keyCount) && latest?.folds(READS) === true,
-    isClosed: () => pipeline.closed,
-    close() {
-      demotion.stop();
-      pipeline.close();
-    },
-  });
-  return store;
-};
 
 /** Takes commands to the server that holds their key, in order. */
 export interface Carrier {
@@ -117,6 +84,7 @@ export class RedisStore extends OwnStore implements Store {
   put(key: string, bytes: Buffer, ttlMs: number, when: When): Promise<Version | undefined> {
     const toVersion = this.#toVersionOf(bytes);
     if (when === 'always') return this.#set(key, bytes, ttlMs, this.#isForRouter ? toNoVersion : toVersion);
+    if (key.startsWith(RECORD_PREFIX)) return this.#putThoughFull(key, bytes, ttlMs, when, toVersion);
     if (when === 'absent') return this.#add(key, bytes, ttlMs, toVersion);
     const isSmall = this.#hasIssued(when) && when.isSmall;
     const expected = isSmall ? when.bytes() : this.#digestOf(when);
@@ -175,6 +143,21 @@ export class RedisStore extends OwnStore implements Store {
       this.#doubtsScripts = false;
       return version;
     });
+  }
+
+  /** A node that kept an old copy of the record would mislead the processes that find no other. */
+  async #putThoughFull(
+    key: string,
+    bytes: Buffer,
+    ttlMs: number,
+    when: 'absent' | Version,
+    toVersion: (reply: Reply) => Version | undefined,
+  ): Promise<Version | undefined> {
+    const digest = when === 'absent' ? '' : this.#digestOf(when);
+    if (digest === undefined) return undefined;
+    const milliseconds = millisecondsOf(ttlMs);
+    const expiry = milliseconds ? ['PX', milliseconds] : [];
+    return this.#send(key, 'eval', [PUT_THOUGH_FULL, '1', key, digest, bytes, ...expiry], toVersion, bytes.length);
   }
 
   #send<T>(key: string, name: string, args: Argument[], decode: (reply: Reply) => T, size = 0): Promise<T> {

@@ -51,6 +51,11 @@ export class Pipeline<R extends Request, Reply> {
     return this.#connection?.generation;
   }
 
+  /** Whether a connection is open and has been greeted. */
+  get ready(): boolean {
+    return this.#connection?.ready === true;
+  }
+
   get closed(): boolean {
     return this.#closed;
   }

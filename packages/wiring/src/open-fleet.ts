@@ -30,7 +30,7 @@ export function storeSettingsOf(settings: RouterSettings): Omit<GroupSettings, '
 
 /** Builds the fleet that a configuration describes. It contacts no node, except to ask a group for its shards or to read the record. */
 export async function openFleet(
-  configuration: Configuration,
+  configuration: Configuration<RouterSettings & { trustRestarts?: boolean }>,
   client: 'cache' | 'router',
   maxDeferred: number = DEFAULTS.maxDeferred,
 ): Promise<OpenFleet> {
@@ -47,6 +47,7 @@ export async function openFleet(
     ...storeSettingsOf({ ...settings, clock: settings.clock ?? defaultClock(nodes) }),
     events,
     client,
+    trustRestarts: settings.trustRestarts,
     maxDeferred,
     probeIntervalMs: probeInterval,
     gutter: gutter && { layout: gutter, ttlMs: gutterTtl },

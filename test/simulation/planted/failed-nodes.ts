@@ -38,7 +38,7 @@ export default {
     family: 'races',
     breaks: OWN,
     needs: [theme('missedDeletes')],
-    edits: [['core/src/fleet/fences.ts', 'node.deferred.lostAt', '-Infinity']],
+    edits: [['core/src/node/node.ts', 'this.deferred.lostAt', '-Infinity']],
   },
   'dropping-a-replica-that-moved-on': {
     family: 'races',

@@ -55,7 +55,7 @@ export class Fences {
   }
 
   admits(node: Node, key: string, origin: Origin): boolean {
-    const floor = Math.max(this.#floor, node.deferred.lostAt);
+    const floor = Math.max(this.#floor, node.floor);
     if (floor !== -Infinity && origin.startedAt <= floor) return false;
     if (this.#stamps && origin.change !== 0 && !isWithin(origin.change, this.#stamps)) return false;
     for (const change of this.#changes) {

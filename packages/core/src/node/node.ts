@@ -3,6 +3,7 @@ import {
   describeThrown,
   FailedRead,
   type Item,
+  isWatched,
   type NodeAddress,
   overwrite,
   PROBE_KEY,
@@ -18,6 +19,7 @@ import { type Emitter, preciseNow } from '../emitter.ts';
 import type { NodeState, RequestEvent } from '../events.ts';
 import { DeferredDeletes } from './deferred-deletes.ts';
 import { Health, type HealthSettings, isDecisive, isNodeFault } from './health.ts';
+import { Rollbacks } from './rollbacks.ts';
 
 const REPLAY_CHUNK_KEYS = 1000;
 
@@ -26,6 +28,7 @@ export interface NodeSettings extends HealthSettings {
   /** A cache has a fallback, so it skips a suspect node and needs deletes to work. A router only fails. */
   readonly client: 'cache' | 'router';
   readonly maxDeferred: number;
+  readonly trustRestarts?: boolean | undefined;
   /** Called once the node has acknowledged deferred deletes. It must not reject. */
   readonly onReplayed: (node: Node, keys: readonly string[]) => Promise<void>;
 }
@@ -53,6 +56,11 @@ export interface NodeStats {
   readonly deferred: number;
   /** Invalidations that did not fit the queue. */
   readonly dropped: number;
+  /**
+   * Its entries from up to this time are ignored, since the server went back in time or invalidations were dropped.
+   * In milliseconds since the Unix epoch.
+   */
+  readonly floor?: number;
 }
 
 /** One server: its store, its health, and the invalidations that it is owed. */
@@ -64,6 +72,7 @@ export class Node {
   #address: NodeAddress;
   readonly #settings: NodeSettings;
   readonly #health: Health;
+  readonly #rollbacks: Rollbacks;
   #store: Store;
   #requests = 0;
   #failures = 0;
@@ -75,7 +84,8 @@ export class Node {
     this.deferred = new DeferredDeletes(settings.maxDeferred, settings.clock);
     this.#address = identity.address;
     this.#settings = settings;
-    this.#store = store;
+    this.#rollbacks = new Rollbacks(this.name, settings);
+    this.#store = this.#watching(store);
     this.#health = new Health(
       {
         probe: () => this.#probe(),
@@ -96,6 +106,16 @@ export class Node {
 
   get keepsFlags(): boolean {
     return this.#store.keepsFlags === true;
+  }
+
+  /** The node's entries from up to this time may have missed an invalidation. */
+  get floor(): number {
+    return Math.max(this.#rollbacks.floor, this.deferred.lostAt);
+  }
+
+  /** 0 until the server goes back in time, and then new each time. Every process has the same. */
+  get era(): number {
+    return this.#rollbacks.era;
   }
 
   /** Whether what the node holds may be read. */
@@ -203,6 +223,12 @@ export class Node {
     return this.#send('increment', key, (store) => store.increment(key, delta, ttlMs));
   }
 
+  /** Brings `floor` and `era` up to date, in the same round trip as the requests that follow and ahead of them. */
+  async checkServer(): Promise<void> {
+    if (!this.accepting) throw this.unavailable();
+    if (isWatched(this.#store)) await this.#store.checkServer().catch(this.#rethrow);
+  }
+
   /** Deletes the key now if it can, and says so. Otherwise the key is not read here until the node has taken the delete. */
   async invalidate(key: string): Promise<boolean> {
     if (!this.accepting) {
@@ -264,7 +290,7 @@ export class Node {
   /** Sends later requests through `store`, and gives the old store for the caller to close. */
   replaceStore(store: Store, address: NodeAddress): Store {
     const old = this.#store;
-    this.#store = store;
+    this.#store = this.#watching(store);
     this.#address = address;
     return old;
   }
@@ -277,12 +303,19 @@ export class Node {
       failures: this.#failures,
       deferred: this.deferred.size,
       dropped: this.deferred.lost,
+      ...(this.floor > -Infinity && { floor: this.floor }),
     };
   }
 
   close(): Promise<void> {
     this.#health.stop();
     return this.#store.close();
+  }
+
+  /** A router's values carry no time, so no floor could keep them out. */
+  #watching(store: Store): Store {
+    if (this.#settings.client === 'cache' && isWatched(store)) store.watchServer(this.#rollbacks.watch);
+    return store;
   }
 
   /** Not an async function, which would cost every write two more promises. */

@@ -1,0 +1,53 @@
+import type { NodeAddress, ServerWatcher, StoreSettings, WatchedStore } from '@ringway/contract';
+import { Pipeline } from '@ringway/wire';
+import type { Command } from './command.ts';
+import { DemotionWatch } from './demotion.ts';
+import { foldPutsIfDirect } from './directness.ts';
+import { redisProtocol, type Session } from './driver.ts';
+import { READS } from './folds.ts';
+import { probeFolding, selectDatabase } from './greeting.ts';
+import { ServerCheck } from './server-check.ts';
+import { RedisStore } from './store.ts';
+
+/** A store on one Redis or Valkey server, through ioredis. */
+export function createRedisStore(address: NodeAddress, settings: StoreSettings): WatchedStore {
+  const demotion = new DemotionWatch();
+  let check: ServerCheck | undefined;
+  let latest: Session | undefined;
+  const protocol = redisProtocol(address, settings, async (session) => {
+    latest = session;
+    await selectDatabase(session.ask, address);
+    // The check shares the probe's round trip, but the probe says better what is wrong with a cluster node.
+    const probed = probeFolding(session, address);
+    const checked = check?.greet(session);
+    checked?.catch(() => {});
+    if (await probed) {
+      session.fold(READS);
+      foldPutsIfDirect(session, address, settings);
+    }
+    await (checked ?? demotion.greet(session.submit));
+  });
+  const onFlush = (sendFirst: (command: Command) => void): void => {
+    if (settings.client) (check ?? demotion).noteUse(sendFirst);
+  };
+  const pipeline = new Pipeline({ ...protocol, onFlush, onEnd: () => store.doubtScripts() }, settings);
+  const submit = (command: Command): void => pipeline.submit(command);
+  const store: RedisStore = new RedisStore(settings, {
+    submit,
+    takesMget: (keyCount) => pipeline.takesInBulk(keyCount) && latest?.folds(READS) === true,
+    isClosed: () => pipeline.closed,
+    close() {
+      demotion.stop();
+      pipeline.close();
+    },
+  });
+  return Object.assign(store, {
+    watchServer(watcher: ServerWatcher) {
+      check = new ServerCheck(watcher, settings.clock, address.database, submit);
+    },
+    async checkServer() {
+      // A new connection is checked in its greeting.
+      if (pipeline.ready) await check?.now();
+    },
+  });
+}
