@@ -5,6 +5,11 @@ export function sqlStateOf(thrown: unknown): string | undefined {
   return thrown instanceof Error && 'severity' in thrown && 'code' in thrown ? String(thrown.code) : undefined;
 }
 
+/** Whether the server would not run a statement, which leaves the connection sound. */
+export function isRefusal(thrown: unknown): boolean {
+  return /^(0A|25|42|55|XX)/.test(sqlStateOf(thrown) ?? '');
+}
+
 /** It has no `cause`, since `pg` hangs the client or the connection string on some of its errors. */
 export function databaseError(what: string, thrown: unknown): RingwayError {
   const replyCode = sqlStateOf(thrown);

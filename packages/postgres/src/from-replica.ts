@@ -4,7 +4,8 @@ import { abortable } from '@ringway/core';
 import { aFunction, CALL_READERS, finiteDuration, readOptions } from '@ringway/options';
 import type { Pool, PoolClient } from 'pg';
 import { aPool, type CheckedOut, checkOut } from './check-out.ts';
-import { databaseError, sqlStateOf } from './database-error.ts';
+import { databaseError, isRefusal, sqlStateOf } from './database-error.ts';
+import { flushSoon, type Position, positionOf } from './log-position.ts';
 
 /** Where `fromReplica` reads, and how long it waits. */
 export interface ReplicaOptions {
@@ -32,18 +33,6 @@ const READERS = {
 
 const DEFAULT_MAX_WAIT_MS = 1000;
 const LONGEST_PAUSE_MS = 25;
-
-/**
- * The end of all that the primary has logged. The position that it has written or flushed would miss a commit under
- * `synchronous_commit = off`, which is visible before then. On an empty page the position lies past the page's
- * header, of 40 bytes at the start of a segment and 24 elsewhere, where no standby gets until more is logged.
- */
-const POSITION = `
-  SELECT (lsn - CASE
-    WHEN (lsn - '0/0') % pg_size_bytes(current_setting('wal_segment_size')) = 40 THEN 40
-    WHEN (lsn - '0/0') % current_setting('wal_block_size')::integer = 24 THEN 24
-    ELSE 0 END)::text AS position
-  FROM pg_current_wal_insert_lsn() AS lsn`;
 
 const PROGRESS = `
   SELECT CASE WHEN NOT pg_is_in_recovery() THEN 'no standby'
@@ -77,8 +66,9 @@ export async function fromReplica<T>(
   aFunction(read, "fromReplica's second argument");
   signal?.throwIfAborted();
 
-  const { rows } = await abortable(primary.query<{ position: string }>(POSITION), signal);
-  const standby = await caughtUp(replica, rows[0]?.position as string, maxWait, signal);
+  const position = await abortable(positionOf(primary), signal);
+  const standby =
+    position instanceof RingwayError ? position : await caughtUp(primary, replica, position, maxWait, signal);
   if (standby instanceof RingwayError) {
     signal?.throwIfAborted();
     onFallback?.(standby);
@@ -95,8 +85,9 @@ export async function fromReplica<T>(
 
 /** Asks the very connection that will be read, since the pool's next one may lead to another standby. */
 async function caughtUp(
+  primary: Pool,
   replica: Pool,
-  position: string,
+  { position, isFlushed }: Position,
   maxWaitMs: number,
   given: AbortSignal | undefined,
 ): Promise<CheckedOut | RingwayError> {
@@ -118,10 +109,12 @@ async function caughtUp(
         standby.release('reuse');
         return new RingwayError('MISCONFIGURED', 'The replica is not a streaming standby, so its lag cannot be known');
       }
+      if (pauseMs === 1 && !isFlushed) flushSoon(primary, position).catch((error: RingwayError) => wait.abort(error));
       await sleep(pauseMs, undefined, { signal });
     }
   } catch (error) {
-    standby?.release(isAsking ? 'close' : 'reuse');
+    standby?.release(isAsking && !isRefusal(error) ? 'close' : 'reuse');
+    if (signal.reason instanceof RingwayError) return signal.reason;
     if (signal.aborted) return new RingwayError('TIMEOUT', `The replica did not catch up within ${maxWaitMs} ms`);
     return databaseError('The replica failed', error);
   } finally {
