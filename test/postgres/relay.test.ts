@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import pg from 'pg';
 import { createCache } from 'ringway';
 import { installOutbox, readBacklog, startRelay, watchTable } from 'ringway/postgres';
 import { describe, expect, test } from 'vitest';
@@ -235,6 +236,40 @@ describe('starting and stopping', () => {
     await expect.poll(() => relay.stats().connected).toBe(false);
     expect(relay.errors).toMatchObject([{ code: 'CLOSED' }]);
     expect(await readBacklog(pool)).toMatchObject({ rows: 1 });
+  });
+
+  test.each([
+    ['its cache is closed', ({ cache }) => cache.close(), [{ code: 'CLOSED' }]],
+    ['its pool is ended', ({ own }) => own.end(), []],
+  ])('an idle relay gives up its connection when %s', async (_, end, errors) => {
+    const { url, cache } = await shop(1);
+    const own = new pg.Pool({ connectionString: url });
+    const relay = await openRelay(cache, own, NO_POLLS);
+    await end({ cache, own });
+    await expect.poll(() => own.totalCount).toBe(0);
+    expect(relay.errors).toMatchObject(errors);
+  });
+
+  test('a relay knows the errors of a cache from another copy of the package', async () => {
+    const { pool, cache } = await shop(1);
+    const foreign = Object.assign(new Error('The cache is closed'), { name: 'RingwayError', code: 'CLOSED' });
+    const relay = await openRelay(
+      intercept(cache, 'write', () => Promise.reject(foreign)),
+      pool,
+    );
+    await pool.query('UPDATE products SET price = 2');
+    await expect.poll(() => relay.stats().connected).toBe(false);
+    expect(relay.errors).toEqual([foreign]);
+  });
+
+  test("a relay is refused if it would take its pool's last connection", async () => {
+    const { url, cache } = await shop(1);
+    await expect(startRelay(cache, openPool(url, { max: 1 }))).rejects.toThrow(/max of 2 or more/);
+    const own = openPool(url, { max: 2 });
+    const relay = await openRelay(cache, own);
+    await expect(startRelay(cache, own)).rejects.toThrow(/max of 3 or more/);
+    await relay.stop();
+    await openRelay(cache, own);
   });
 
   test('it needs no more than to use the schema, and to select, update and delete', async () => {

@@ -30,7 +30,7 @@ async function shop(standby, count = 1) {
   const { pool: primary, url } = await postgres.newDatabase();
   const keys = await createProducts(primary, count);
   const replica = openPool(at(url, standby));
-  await expect.poll(() => replica.query('SELECT FROM pg_trigger').then(({ rowCount }) => rowCount)).toBe(4);
+  await expect.poll(() => replica.query('SELECT FROM pg_trigger').then(({ rowCount }) => rowCount)).toBe(5);
   const reasons = [];
   return {
     url,
@@ -87,6 +87,23 @@ test('a primary that is idle at the start of a new segment of its log is not wai
   expect(await fromReplica({ ...pools, maxWait: '3s' }, priceOf(1))).toEqual({ price: 1, onReplica: true });
 });
 
+test('an open transaction on a quiet primary is not waited for, and callers share one commit', async () => {
+  const { url, primary, pools, reasons } = await shop(standbys.prompt);
+  const writer = await connect(openPool(url));
+  const nextId = async () =>
+    Number((await primary.query('SELECT pg_snapshot_xmax(pg_current_snapshot()) AS id')).rows[0].id);
+  const read = () => fromReplica({ ...pools, maxWait: '3s' }, priceOf(1));
+  await writer.query('BEGIN');
+  // The server flushes its log by itself every 15 s, so one round could pass by luck.
+  for (let round = 0; round < 3; round++) {
+    const before = await nextId();
+    await writer.query('UPDATE products SET price = 2');
+    expect(await Promise.all(Array.from({ length: 30 }, read))).toEqual(Array(30).fill({ price: 1, onReplica: true }));
+    expect(await nextId()).toBeLessThan(before + 10);
+  }
+  expect(reasons).toEqual([]);
+});
+
 test('in a pool over two standbys, it reads the one that it asked', async () => {
   const { url, primary, replica: behind } = await shop(standbys.lagging);
   const ahead = openPool(at(url, standbys.prompt));
@@ -138,6 +155,32 @@ describe('it reads the primary, and says why, if the replica', () => {
     expect(await fromReplica({ ...pools, ...PATIENT }, read)).toEqual(FROM_PRIMARY);
     expect(reasons).toMatchObject([{ code: 'UNAVAILABLE', replyCode: '57P01' }]);
   });
+
+  test.each(['pg_current_wal_insert_lsn', 'pg_last_wal_replay_lsn', 'pg_logical_emit_message'])(
+    'cannot be followed since %s is refused, and it keeps its connections',
+    async (name) => {
+      const { url, primary: admin, replica: follower, pools, reasons } = await shop(standbys.prompt);
+      const role = `reader_${newKey().replaceAll(/\W/g, '')}`;
+      await admin.query(`CREATE ROLE ${role}; GRANT SELECT ON products TO ${role}; UPDATE products SET price = 2`);
+      const { rows } = await admin.query('SELECT oid::regprocedure FROM pg_proc WHERE proname = $1', [name]);
+      await admin.query(`REVOKE EXECUTE ON FUNCTION ${rows.map(({ oid }) => oid)} FROM PUBLIC`);
+      await fromReplica({ primary: admin, replica: follower, ...PATIENT }, priceOf(1));
+      await pause(standbys.prompt);
+      const writer = await connect(admin);
+      await writer.query('BEGIN');
+      const [primary, replica] = [url, at(url, standbys.prompt)].map((each) =>
+        openPool(each, { options: `-c role=${role}` }),
+      );
+      let closed = 0;
+      for (const pool of [primary, replica]) pool.on('release', (closes) => closes && closed++);
+      for (let round = 0; round < 3; round++) {
+        await writer.query('UPDATE products SET price = 3');
+        expect(await fromReplica({ ...pools, primary, replica, maxWait: '3s' }, priceOf(1))).toEqual(FROM_PRIMARY);
+      }
+      expect(reasons).toContainEqual(expect.objectContaining({ code: 'MISCONFIGURED', replyCode: '42501' }));
+      expect(closed).toBe(0);
+    },
+  );
 
   test('is no standby', async () => {
     const { primary, pools, reasons } = await shop(standbys.prompt);

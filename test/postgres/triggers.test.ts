@@ -10,7 +10,7 @@ import {
   watchTableSql,
 } from 'ringway/postgres';
 import { describe, expect, test } from 'vitest';
-import { connect, createProducts, sharePostgres, takeOutbox } from './support/database.ts';
+import { connect, createProducts, openPool, sharePostgres, takeOutbox } from './support/database.ts';
 
 const { newDatabase } = sharePostgres({ max_prepared_transactions: 1 });
 
@@ -123,6 +123,27 @@ describe('a watched table', () => {
     expect(keys).toEqual(['2030-01-02 2030-01-02 00:00:00+00']);
   });
 
+  test.each([
+    ['inet', '10.0.0.1', ['10.0.0.1/32']],
+    ['inet', '2001:db8::1', ['2001:db8::1/128']],
+    ['char(4)', 'ab', ['ab']],
+    ['char(4)', '', ['']],
+    ['code', 'ab', ['ab']],
+    ['cidr', '10.0.0.0/8', []],
+    ['boolean', 't', []],
+    ['text', 't', []],
+    ['text', '', []],
+    ['numeric(5, 2)', '1.5', []],
+    ['bigint', '9007199254740993', []],
+    ['uuid', 'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11', []],
+  ])('makes the key that an application builds from a row, and that of a cast: %s %j', async (type, text, cast) => {
+    const { pool } = await shop(0);
+    await pool.query(`CREATE DOMAIN code AS char(4); CREATE TABLE things (id ${type})`);
+    await watchTable(pool, 'things', { keys: '<{id}>' });
+    const { rows } = await pool.query('INSERT INTO things VALUES ($1), (NULL) RETURNING id', [text]);
+    expect((await takeOutbox(pool)).keys).toEqual([rows[0].id, ...cast].map((id) => `<${id}>`).sort());
+  });
+
   test('covers its partitions, whichever table a statement names', async () => {
     const { pool, namesFrom } = await shop();
     await pool.query(`
@@ -179,10 +200,75 @@ describe('installing', () => {
     await expect(watchTable(starter, 'products', { keys: 'other:{id}' })).rejects.toThrow(/lock timeout/);
   });
 
-  test('a watch replaces that of its own namespace only, and unwatching leaves nothing behind', async () => {
+  test.each(['repeatable\\ read', 'serializable'])('succeeds for all who waited their turn under %s', async (level) => {
+    const { pool, url } = await newDatabase();
+    await pool.query('CREATE TABLE products (id integer, brand_id integer) PARTITION BY HASH (id)');
+    await pool.query('CREATE TABLE part PARTITION OF products FOR VALUES WITH (MODULUS 1, REMAINDER 0)');
+    const strict = openPool(url, { options: `-c default_transaction_isolation=${level}` });
+    const first = await connect(pool);
+    const waiting = async () => (await pool.query('SELECT FROM pg_locks WHERE NOT granted')).rowCount;
+    // The others take their snapshots before the first has committed.
+    async function together(call) {
+      await first.query('BEGIN');
+      await call(first);
+      const others = Promise.all([1, 2, 3].map(() => call(strict)));
+      await expect.poll(waiting).toBe(3);
+      await first.query('COMMIT');
+      await others;
+    }
+    await together((db) => installOutbox(db));
+    await together((db) => watchTable(db, 'products', { keys: 'old:{id}' }));
+    await together((db) => watchTable(db, 'products', { ...WATCH, replace: true }));
+    await pool.query('INSERT INTO products VALUES (1, 2)');
+    expect(await takeOutbox(pool)).toEqual({ keys: ['product:1'], tags: ['brand:2'] });
+    await together((db) => unwatchTable(db, 'products'));
+    expect(await countFunctions(pool)).toBe(0);
+  });
+
+  test('a second watch of a table and namespace adds to the first, and a repeat adds nothing', async () => {
+    const { pool, namesFrom } = await shop(1);
+    for (const watch of [{ keys: 'price:{id}' }, WATCH, { keys: ['price:{id}'] }])
+      await watchTable(pool, 'products', watch);
+    expect(await namesFrom('UPDATE products SET price = 2')).toEqual({
+      keys: ['price:1', 'product:1'],
+      tags: ['brand:1'],
+    });
+    await unwatchTable(pool, 'products');
+    expect(await namesFrom('UPDATE products SET price = 3')).toEqual(NOTHING);
+  });
+
+  test('works under forced row security, and names the cause where a truncate cannot', async () => {
+    const { pool } = await newDatabase();
+    const owner = await connect(pool);
+    await owner.query(`
+      CREATE ROLE landlord; GRANT CREATE ON SCHEMA public TO landlord;
+      GRANT CREATE ON DATABASE ${owner.database} TO landlord; SET ROLE landlord;
+      CREATE TABLE notes (id integer, tenant integer);
+      ALTER TABLE notes ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+      CREATE POLICY own ON notes USING (tenant = current_setting('app.tenant')::integer)`);
+    await installOutbox(owner);
+    await watchTable(owner, 'notes', { keys: 'note:{id}' });
+    await owner.query('SET LOCAL app.tenant = 1; INSERT INTO notes VALUES (7, 1)');
+    expect((await takeOutbox(pool)).keys).toEqual(['note:7']);
+    await expect(owner.query('TRUNCATE notes')).rejects.toMatchObject({
+      message: expect.stringContaining('row security hides from landlord'),
+      hint: expect.stringContaining('BYPASSRLS'),
+    });
+
+    await pool.query('ALTER ROLE landlord BYPASSRLS');
+    await owner.query('TRUNCATE notes');
+    expect((await takeOutbox(pool)).keys).toEqual(['note:7']);
+
+    await pool.query('ALTER ROLE landlord NOBYPASSRLS');
+    await watchTable(owner, 'notes', { tags: 'notes', replace: true });
+    await owner.query('TRUNCATE notes');
+    expect(await takeOutbox(pool)).toEqual({ keys: [], tags: ['notes'] });
+  });
+
+  test('replace removes the watches of its own namespace only, and unwatching leaves nothing behind', async () => {
     const { pool, namesFrom } = await shop(1);
     await watchTable(pool, 'products', { keys: 'price:{id}', namespace: 'prices' });
-    await watchTable(pool, 'products', { keys: 'item:{id}', schema: 'public' });
+    await watchTable(pool, 'products', { keys: 'item:{id}', schema: 'public', replace: true });
     expect((await namesFrom('UPDATE products SET price = 2')).keys).toEqual(['item:1', 'price:1']);
     expect(await countFunctions(pool)).toBe(2);
 

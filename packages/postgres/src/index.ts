@@ -1,6 +1,7 @@
 export { type Backlog, type BacklogCounts, type NamespaceBacklog, readBacklog } from './backlog.ts';
 export { fromReplica, type ReplicaOptions } from './from-replica.ts';
 export { type InstallOptions, installOutbox, installOutboxSql } from './install-outbox.ts';
+export { type WatchPoolOptions, watchPool } from './pool/watch-pool.ts';
 export type { Queryable } from './queryable.ts';
 export type { Handle } from './relay/delivery.ts';
 export type { RelayCounts } from './relay/pump.ts';

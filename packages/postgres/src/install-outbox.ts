@@ -1,7 +1,8 @@
 import { flag, readOptions } from '@ringway/options';
 import type { Queryable } from './queryable.ts';
+import { createAnnouncer } from './sql/announce.ts';
 import { ENQUEUER, enqueue } from './sql/enqueue.ts';
-import { migration } from './sql/migration.ts';
+import { migration, unlessFound } from './sql/migration.ts';
 import { OUTBOX_READERS, type OutboxOptions, objectsOf, TABLE_NAME } from './sql/objects.ts';
 import { block, literal } from './sql/quote.ts';
 
@@ -38,12 +39,7 @@ export function installOutboxSql(options?: InstallOptions): string {
   const outbox = objectsOf(name);
   const { schema, table } = outbox;
   const given = 'SELECT false, unnest(invalidate.keys) UNION ALL SELECT true, unnest(invalidate.tags)';
-  return migration(`IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = ${literal(outbox.name)}) THEN
-  CREATE SCHEMA ${schema};
-END IF;
-
-IF NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = ${literal(outbox.name)} AND tablename = '${TABLE_NAME}') THEN
-  CREATE TABLE ${table} (
+  const createTable = `CREATE TABLE ${table} (
     transaction_id xid8 NOT NULL DEFAULT pg_current_xact_id(),
     id bigint GENERATED ALWAYS AS IDENTITY,
     created_at timestamptz NOT NULL DEFAULT clock_timestamp(),
@@ -56,8 +52,12 @@ IF NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = ${literal(outbox.name)} 
     tags text[] NOT NULL,
     PRIMARY KEY (transaction_id, id)
   ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
-  CREATE INDEX ON ${table} (due_at, id);
-END IF;
+  CREATE INDEX ON ${table} (due_at, id);`;
+  return migration(`${unlessFound(`SELECT FROM pg_namespace WHERE nspname = ${literal(outbox.name)}`, `CREATE SCHEMA ${schema};`)}
+
+${unlessFound(`SELECT FROM pg_tables WHERE schemaname = ${literal(outbox.name)} AND tablename = '${TABLE_NAME}'`, createTable)}
+
+${createAnnouncer(outbox)}
 
 CREATE OR REPLACE FUNCTION ${schema}.wake_relays() RETURNS void LANGUAGE plpgsql
 AS ${block(`BEGIN ${notify ? `PERFORM pg_notify(${literal(outbox.name)}, '')` : 'NULL'}; END`)};

@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { createCache } from 'ringway';
-import { fromReplica, installOutboxSql, startRelay, watchTableSql } from 'ringway/postgres';
+import { fromReplica, installOutboxSql, startRelay, watchPool, watchTableSql } from 'ringway/postgres';
 import { afterAll, expect, test } from 'vitest';
 
 const cache = await createCache('memory://');
@@ -25,6 +25,10 @@ test.each([
   ['names for handles', () => startRelay(cache, pool, { namespaces: ['products'] }), /Each of namespaces/],
   ['openByName under a namespace', () => startRelay(cache.namespace('a'), pool, { openByName: true }), /cache itself/],
   ['a poll without a pause', () => startRelay(cache, pool, { pollInterval: 0 }), /more than 0/],
+  ['a client to watch', () => watchPool(new pg.Client(), cache), /first argument must be a Pool/],
+  ['a promise of a cache', () => watchPool(new pg.Pool(), Promise.resolve(cache)), /second argument must be a cache/],
+  ['a namespace for a pool to serve', () => watchPool(new pg.Pool(), cache.namespace('a')), /cache itself/],
+  ['a pool of other clients', () => watchPool(new pg.Pool({ Client: class {} }), cache), /pg-native/],
   ['a missing replica', () => fromReplica({ primary: pool }, () => 1), /replica must be a Pool/],
   ['SQL for a read', () => fromReplica({ primary: pool, replica: pool }, 'SELECT 1'), /must be a function/],
 ])('%s is refused', async (_, call, message) => {

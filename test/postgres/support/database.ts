@@ -4,6 +4,8 @@ import pg from 'pg';
 import { installOutbox, readBacklog, startRelay, watchTable } from 'ringway/postgres';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 
+export { pricesOf } from './prices.ts';
+
 /** One server for the whole file. `newDatabase` gives a test its own database there, and a pool on it. */
 export function sharePostgres(settings = {}) {
   const shared = { server: undefined, newDatabase };
@@ -57,18 +59,6 @@ export async function createProducts(pool, count, watch = { keys: 'product:{id}'
   await installOutbox(pool);
   await watchTable(pool, 'products', watch);
   return Array.from({ length: count }, (_, index) => `product:${index + 1}`);
-}
-
-/** The prices of products, read through the cache. */
-export async function pricesOf(cache, pool, keys) {
-  const prices = await cache.getOrLoadMany(keys, async (missing) => {
-    const { rows } = await pool.query(
-      "SELECT 'product:' || id AS key, price FROM products WHERE 'product:' || id = ANY ($1)",
-      [missing],
-    );
-    return new Map(rows.map(({ key, price }) => [key, price]));
-  });
-  return [...prices.values()];
 }
 
 export function untilDrained(pool, options = undefined) {

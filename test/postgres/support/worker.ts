@@ -4,6 +4,7 @@ import { createCache } from 'ringway';
 import { startRelay } from 'ringway/postgres';
 import { openChannel } from '../../integration/support/channel.ts';
 import { intercept } from './intercept.ts';
+import { pricesOf } from './prices.ts';
 
 let cache: Awaited<ReturnType<typeof createCache>>;
 let pool: pg.Pool;
@@ -13,6 +14,7 @@ openChannel(process, {
     cache = await createCache(cacheUrl, options);
     pool = new pg.Pool({ connectionString });
   },
+  prices: (keys) => pricesOf(cache, pool, keys),
   write: (keys, sql, afterCommit) => cache.write(keys, () => pool.query(sql).then(() => afterCommit())),
   async relay(options, beforeWrite) {
     await startRelay(

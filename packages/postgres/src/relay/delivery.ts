@@ -2,7 +2,8 @@ import type { Cache } from '@ringway/core';
 import type { Batch, Row } from './outbox.ts';
 
 /** A cache or a namespace, whatever the type of its values. */
-export type Handle = Pick<Cache, 'name' | 'write' | 'invalidateTags' | 'namespace' | 'stats'>;
+export type Handle = Pick<Cache, 'name' | 'write' | 'invalidateTags' | 'namespace' | 'stats'> &
+  Partial<Pick<Cache, 'getMany'>>;
 
 /** Where rows are sent. */
 export interface Destination {

@@ -1,37 +1,57 @@
 import { messageOf, RingwayError } from '@ringway/contract';
 import { LocalCache } from '@ringway/local';
+import { checked, invalidOption, type NamespaceOptions, type Reader } from '@ringway/options';
 import type { Destination, Handle } from './delivery.ts';
 
 const MAX_OPENED = 1000;
 
 /** An add goes by the size of the block that it finds, and does nothing where there is none, so any size serves. */
-const ANY_FILTER = { filter: { capacity: 1 } };
+export const ANY_FILTER = { filter: { capacity: 1 } };
+
+export const aCache: Reader<Handle> = checked<Handle>(
+  'a cache or a namespace',
+  (cache) => typeof cache?.invalidateTags === 'function',
+);
+
+export function handleList(value: unknown, name: string): Handle[] {
+  if (!Array.isArray(value)) throw invalidOption(name, 'an array of handles from cache.namespace()', value);
+  return value.map((handle) => aCache(handle, `Each of ${name}`));
+}
 
 /** Finds the handle for a namespace's name. The root's name is empty, as it is in the outbox. */
 export class Handles implements Destination {
   readonly cache: Handle;
   readonly #given: ReadonlyMap<string, Handle>;
   readonly #opened = new LocalCache<string, Handle>({ maxEntries: MAX_OPENED, policy: 'lru' });
-  readonly #opensByName: boolean;
+  readonly #opening: NamespaceOptions | undefined;
   readonly #onError: (error: RingwayError) => void;
 
-  constructor(cache: Handle, given: readonly Handle[], opensByName: boolean, onError: (error: RingwayError) => void) {
-    if (opensByName && cache.name !== undefined) {
-      throw new RingwayError('INVALID_OPTION', 'openByName needs the cache itself, and not one of its namespaces');
+  /** A namespace whose handle is not given is opened with the options `opening`, if there are any. */
+  constructor(
+    cache: Handle,
+    given: readonly Handle[],
+    opening: NamespaceOptions | undefined,
+    onError: (error: RingwayError) => void,
+  ) {
+    if (opening && cache.name !== undefined) {
+      throw new RingwayError(
+        'INVALID_OPTION',
+        'Opening namespaces by name needs the cache itself, and not one of its namespaces',
+      );
     }
     this.cache = cache;
     this.#given = new Map([cache, ...given].map((handle) => [handle.name ?? '', handle]));
-    this.#opensByName = opensByName;
+    this.#opening = opening;
     this.#onError = onError;
   }
 
   /** The namespaces that it serves; `undefined` if it serves any. */
   get names(): string[] | undefined {
-    return this.#opensByName ? undefined : [...this.#given.keys()];
+    return this.#opening ? undefined : [...this.#given.keys()];
   }
 
   handleOf(namespace: string): Handle | undefined {
-    return this.#given.get(namespace) ?? (this.#opensByName ? this.#open(namespace) : undefined);
+    return this.#given.get(namespace) ?? (this.#opening ? this.#open(namespace) : undefined);
   }
 
   #open(namespace: string): Handle | undefined {
@@ -43,7 +63,7 @@ export class Handles implements Destination {
     const hasFilter = this.cache.stats().filters.some((filter) => filter.namespace === namespace);
     try {
       const parent = names.reduce((above, name) => above.namespace(name), this.cache);
-      const handle = parent.namespace(last, hasFilter ? {} : ANY_FILTER);
+      const handle = parent.namespace(last, hasFilter ? {} : this.#opening);
       this.#opened.set(namespace, handle);
       return handle;
     } catch (error) {

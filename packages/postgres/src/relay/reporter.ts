@@ -1,8 +1,13 @@
-import { messageOf, RingwayError } from '@ringway/contract';
+import { describeThrown, RingwayError } from '@ringway/contract';
 
 type Listener = (error: RingwayError) => unknown;
 
-/** Tells the application of a relay's failures. A listener that throws or rejects cannot harm the relay. */
+/** The cache may come from another copy of the package, such as its CommonJS build, with classes of its own. */
+export function isRingwayError(thrown: unknown): thrown is RingwayError {
+  return (thrown as Error | undefined)?.name === 'RingwayError';
+}
+
+/** Tells the application of failures that are worked around. A listener that throws or rejects does no harm. */
 export class Reporter {
   errors = 0;
   readonly #listener: Listener;
@@ -11,17 +16,20 @@ export class Reporter {
   constructor(listener: Listener | undefined) {
     this.#listener =
       listener ??
-      (({ code, message }): void => this.#warnOnce(code, `${message} (pass onError to see every such failure)`));
+      (({ code, message }): void => {
+        if (code !== 'CLOSED') this.#warnOnce(code, `${message} (pass onError to see every such failure)`);
+      });
   }
 
   report(thrown: unknown): void {
     this.errors++;
-    const error =
-      thrown instanceof RingwayError
-        ? thrown
-        : new RingwayError('UNAVAILABLE', `The relay failed: ${messageOf(thrown)}`, { cause: thrown });
+    const error = isRingwayError(thrown)
+      ? thrown
+      : new RingwayError('UNAVAILABLE', `The outbox's rows were not sent: ${describeThrown(thrown)}`, {
+          cause: thrown,
+        });
     new Promise((resolve) => resolve(this.#listener(error))).catch((failure: unknown) =>
-      this.#warnOnce('listener', `A relay's onError threw: ${messageOf(failure)}`),
+      this.#warnOnce('listener', `The outbox's onError threw: ${describeThrown(failure)}`),
     );
   }
 

@@ -1,13 +1,14 @@
 import { type Duration, networkClock, RingwayError } from '@ringway/contract';
-import { aFunction, checked, finiteDuration, flag, invalidOption, readOptions } from '@ringway/options';
+import { aFunction, finiteDuration, flag, readOptions } from '@ringway/options';
 import type { Pool } from 'pg';
 import { type Backlog, readBacklog } from '../backlog.ts';
 import { aPool } from '../check-out.ts';
+import { detached } from '../detached.ts';
 import { OUTBOX_READERS, type OutboxOptions, objectsOf } from '../sql/objects.ts';
 import type { Handle } from './delivery.ts';
-import { Handles } from './handles.ts';
+import { ANY_FILTER, aCache, Handles, handleList } from './handles.ts';
 import { Pump, type RelayCounts } from './pump.ts';
-import { Reporter } from './reporter.ts';
+import { isRingwayError, Reporter } from './reporter.ts';
 import { Session } from './session.ts';
 import { TableOutbox } from './table-outbox.ts';
 import { watchUnserved } from './unserved.ts';
@@ -39,26 +40,26 @@ export interface RelayStats extends RelayCounts {
   readonly errors: number;
 }
 
-/** A running relay. It keeps the process alive, and holds one of the pool's connections, until it is stopped. */
+/** A running relay. It keeps the process alive, and holds one of the pool's connections, until it stops. */
 export interface Relay extends AsyncDisposable {
   /** Asks the database what waits in the outbox, for any relay, and how old the oldest row is. */
   backlog(): Promise<Backlog>;
   /** What this relay has done. No I/O. */
   stats(): RelayStats;
-  /** Finishes the batches that it has begun, and closes its connection. Call it before closing the cache or the pool. */
+  /** Finishes the batches that it has begun, and closes its connection. Closing its cache or ending its pool stops it too. */
   stop(): Promise<void>;
 }
 
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
-const aCache = checked<Handle>('a cache or a namespace', (cache) => typeof cache?.invalidateTags === 'function');
+const LIFE_CHECK_MS = 250;
+
+/** How many of each pool's connections are held by relays. */
+const held = new WeakMap<Pool, number>();
 
 const READERS = {
   ...OUTBOX_READERS,
-  namespaces(value: unknown, name: string): Handle[] {
-    if (!Array.isArray(value)) throw invalidOption(name, 'an array of handles from cache.namespace()', value);
-    return value.map((handle) => aCache(handle, `Each of ${name}`));
-  },
+  namespaces: handleList,
   openByName: flag,
   pollInterval: finiteDuration,
   claimFor: finiteDuration,
@@ -86,33 +87,52 @@ export async function startRelay(cache: Handle, pool: Pool, options?: RelayOptio
   const { name, table } = objectsOf(settings.outbox);
   const reporter = new Reporter(settings.onError);
   const report = (thrown: unknown): void => {
-    reporter.report(thrown);
+    const isClosed = isRingwayError(thrown) && thrown.code === 'CLOSED';
+    if (!(isClosed && stopping)) reporter.report(thrown);
     // With a closed cache, it would only keep rows from the relays that can send them.
-    if (thrown instanceof RingwayError && thrown.code === 'CLOSED') void stop();
+    if (isClosed) void stop();
   };
-  const handles = new Handles(aCache(cache, "startRelay's first argument"), namespaces, openByName, report);
+  const handles = new Handles(
+    aCache(cache, "startRelay's first argument"),
+    namespaces,
+    openByName ? ANY_FILTER : undefined,
+    report,
+  );
   let isStarted = false;
   const session = new Session(aPool(pool, "startRelay's second argument"), {
     channel: name,
     timeoutMs: timeout,
-    onWake: () => isStarted && pump.wake(),
+    onWake: () => isStarted && detached(() => pump.wake()),
     onLost: report,
   });
   const outbox = new TableOutbox(session, { table, namespaces: handles.names, claimForMs: claimFor });
   const pump = new Pump(outbox, handles, { clock: networkClock, pollIntervalMs: pollInterval, onError: report });
 
-  await outbox.check().catch(async (error: unknown) => {
+  const relays = (held.get(pool) ?? 0) + 1;
+  if (relays >= pool.options?.max) {
+    const message = `A relay holds a connection, and would leave this pool none for queries. Give the pool a max of ${relays + 1} or more`;
+    throw new RingwayError('INVALID_OPTION', message);
+  }
+  held.set(pool, relays);
+  const close = async (): Promise<void> => {
     await session.close();
+    held.set(pool, (held.get(pool) as number) - 1);
+  };
+  await outbox.check().catch(async (error: unknown) => {
+    await close();
     throw error;
   });
   isStarted = true;
-  pump.wake();
+  detached(() => pump.wake());
   const stopWatching = openByName ? undefined : watchUnserved(outbox, claimFor, report);
+  // Neither tells when it closes, and `pool.end()` waits for the relay's connection. An empty read does no I/O.
+  const lifeCheck = setInterval(() => (pool.ending ? stop() : cache.getMany?.([]).catch(report)), LIFE_CHECK_MS);
 
   let stopping: Promise<void> | undefined;
   function stop(): Promise<void> {
+    clearInterval(lifeCheck);
     stopWatching?.();
-    stopping ??= pump.stop().then(() => session.close());
+    stopping ??= pump.stop().then(close);
     return stopping;
   }
   return {

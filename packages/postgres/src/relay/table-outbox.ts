@@ -104,7 +104,7 @@ export class TableOutbox implements Outbox {
 }
 
 /** Nothing is cached under a name that the cache refuses, and it must not keep the rest of its row from being sent. */
-function withoutImpossibleNames(row: Row): Row {
+export function withoutImpossibleNames<R extends Pick<Row, 'keys' | 'tags'>>(row: R): R {
   return { ...row, keys: row.keys.filter(isPossible), tags: row.tags.filter(isPossible) };
 }
 

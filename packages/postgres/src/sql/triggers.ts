@@ -1,132 +1,143 @@
 import { createHash } from 'node:crypto';
-import { ENQUEUER, enqueue } from './enqueue.ts';
 import { migration } from './migration.ts';
-import type { OutboxObjects } from './objects.ts';
-import { block, identifier, literal } from './quote.ts';
-import type { Template } from './template.ts';
+import { literal } from './quote.ts';
+import { columnsOf, type Link, MERGING, namesOf, triggerFunction, type Watch } from './trigger-function.ts';
 
-/** One table's link to one namespace. */
-export interface Watch {
-  readonly outbox: OutboxObjects;
-  /** Quoted, with its schema if one was given. */
-  readonly table: string;
-  /** Empty for the cache's root. */
-  readonly namespace: string;
-}
-
-/** A trigger with transition tables takes only one event. */
-const EVENTS = `(VALUES
+/**
+ * A statement fires only the statement triggers of the table that it names, so each partition needs its own, and one
+ * with transition tables takes only one event. They leave two gaps in a partitioned table. Row triggers close those,
+ * but write a row to the outbox for each change, so they fire only where they must:
+ *
+ * - A partition that is added later inherits only row triggers. `row` is off where there are statement triggers.
+ * - A row that `MERGE` moves to another partition is in no transition table. `move` sees its delete and its insert,
+ *   once `merge` has noted the statement.
+ */
+const TRIGGERS = `(VALUES
     ('insert', 'AFTER INSERT', 'REFERENCING NEW TABLE AS new_rows'),
     ('update', 'AFTER UPDATE', 'REFERENCING OLD TABLE AS old_rows NEW TABLE AS new_rows'),
     ('delete', 'AFTER DELETE', 'REFERENCING OLD TABLE AS old_rows'),
-    ('truncate', 'BEFORE TRUNCATE', '')
-  ) AS events (suffix, event, transition)`;
+    ('truncate', 'BEFORE TRUNCATE', ''),
+    ('row', 'AFTER INSERT OR UPDATE OR DELETE', 'FOR EACH ROW'),
+    ('move', 'AFTER INSERT OR DELETE', 'FOR EACH ROW WHEN (current_setting(''${MERGING}'', true) = ''on'')'),
+    ('merge', 'BEFORE UPDATE', '')
+  ) AS triggers (suffix, event, clauses)`;
 
-/** A key must not depend on the settings of the session that writes. Row security must not hide a truncated row. */
-const FIXED_SETTINGS = `SET TimeZone = 'UTC' SET DateStyle = 'ISO' SET IntervalStyle = 'postgres'
-SET bytea_output = 'hex' SET extra_float_digits = 1 SET row_security = off`;
+const VARIABLES = '  wanted record;\n  unwanted record;';
 
 /** Leaves a trigger alone that is already right, so that a process which starts takes no lock that stops writers. */
-export function createTriggers(watch: Watch, keys: readonly Template[], tags: readonly Template[]): string {
-  const { outbox, table } = watch;
-  const names = [...new Set([...keys, ...tags].flatMap((template) => template.columns))];
-  const columns = names.map(identifier).join(', ');
-  const definition = `RETURNS trigger ${ENQUEUER}\n${FIXED_SETTINGS}\nAS ${block(functionBody(watch, columns, keys, tags))}`;
+export function createTriggers(watch: Watch, replaces: boolean): string {
+  const { outbox, table, keys, tags } = watch;
+  const definition = triggerFunction(watch);
   // Named after what it does, so that replacing one watch can never change another.
   const name = `${outbox.schema}.watch_${digest(definition)}()`;
+  const prefix = prefixOf(watch) + digest(JSON.stringify([keys, tags].map((some) => some.map(({ text }) => text))));
+  // Triggers of an earlier release have no templates in their names. If they make the same keys, they only double the
+  // work, which is not worth stopping the table's readers for.
+  const isSuperseded = `tgname ~ '^${prefixOf(watch)}[a-z]+$'
+    AND strpos(prosrc, ${literal(`(VALUES ${namesOf(watch, ({ cast }) => cast)}) AS made`)}) > 0`;
   return migration(
-    `PERFORM FROM ${outbox.table} LIMIT 0;
-EXECUTE ${literal(`SELECT ${columns} FROM ${table} LIMIT 0`)};
-IF EXISTS (SELECT FROM pg_inherits WHERE inhrelid = ${literal(table)}::regclass) THEN
-  RAISE EXCEPTION '% is part of another table, whose statements would pass its triggers by', ${literal(table)}
-    USING HINT = 'Watch the parent table.', ERRCODE = 'wrong_object_type';
-END IF;
-IF EXISTS (
-  SELECT FROM pg_attribute
-  WHERE attrelid = ${literal(table)}::regclass AND attgenerated = 'v' AND attname = ANY (ARRAY[${names.map(literal).join(', ')}]::name[])
-) THEN
-  RAISE EXCEPTION 'A trigger cannot read a virtual generated column of %', ${literal(table)}
-    USING HINT = 'Make the column STORED.', ERRCODE = 'feature_not_supported';
-END IF;
+    `${refusals(watch)}
 
 CREATE OR REPLACE FUNCTION ${name} ${definition};
 REVOKE ALL ON FUNCTION ${name} FROM PUBLIC;
-
+${replaces ? forEachTrigger(watch, `NOT starts_with(tgname, '${prefix}')`, DROP_TRIGGER) : ''}
+FOR wanted IN
+  ${treeOf(table)}
+  SELECT relation, '${prefix}_' || suffix AS name, event, clauses,
+    CASE WHEN suffix = 'row' AND relkind <> 'p' THEN 'D' ELSE 'A' END::"char" AS state,
+    suffix IN ('row', 'move') AND depth > 0 AS is_inherited
+  FROM tree JOIN pg_class ON oid = relation, ${TRIGGERS}
+  WHERE relkind = 'p' OR relispartition AND suffix <> 'merge' OR suffix IN ('insert', 'update', 'delete', 'truncate')
+  ORDER BY depth
+LOOP
+  CONTINUE WHEN EXISTS (
+    SELECT FROM pg_trigger
+    WHERE (tgrelid, tgname, tgenabled, tgfoid) = (wanted.relation, wanted.name, wanted.state, ${literal(name)}::regprocedure)
+  );
+  IF NOT wanted.is_inherited THEN
+    EXECUTE format('CREATE OR REPLACE TRIGGER %I %s ON %s %s EXECUTE FUNCTION %s',
+      wanted.name, wanted.event, wanted.relation, wanted.clauses, ${literal(name)});
+  END IF;
+  EXECUTE format('ALTER TABLE ONLY %s %s TRIGGER %I',
+    wanted.relation, CASE wanted.state WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'DISABLE' END, wanted.name);
+END LOOP;
 ${forEachTrigger(
   watch,
-  `CONTINUE WHEN EXISTS (
-    SELECT FROM pg_trigger
-    WHERE tgrelid = wanted.relation AND tgname = wanted.name AND tgenabled = 'A' AND tgfoid = ${literal(name)}::regprocedure
-  );
-  EXECUTE format('CREATE OR REPLACE TRIGGER %I %s ON %s %s FOR EACH STATEMENT EXECUTE FUNCTION %s',
-    wanted.name, wanted.event, wanted.relation, wanted.transition, ${literal(name)});
-  EXECUTE format('ALTER TABLE ONLY %s ENABLE ALWAYS TRIGGER %I', wanted.relation, wanted.name);`,
-)}`,
+  isSuperseded,
+  `BEGIN
+    EXECUTE format('LOCK TABLE ONLY %s NOWAIT', unwanted.relation);
+    ${DROP_TRIGGER}
+  EXCEPTION WHEN lock_not_available THEN NULL;
+  END;`,
+)}${dropUnusedFunctions(watch)}`,
     VARIABLES,
   );
 }
 
-export function dropTriggers(watch: Watch): string {
-  const drop = `CONTINUE WHEN NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = wanted.relation AND tgname = wanted.name);
-  EXECUTE format('DROP TRIGGER %I ON %s', wanted.name, wanted.relation);`;
-  return migration(forEachTrigger(watch, drop), VARIABLES);
+export function dropTriggers(link: Link): string {
+  return migration(forEachTrigger(link, 'true', DROP_TRIGGER) + dropUnusedFunctions(link), VARIABLES);
 }
 
-const VARIABLES = '  wanted record;\n  unused regprocedure;';
-
-/** A statement fires only the triggers of the table that it names, so each partition needs its own. */
-function forEachTrigger({ outbox, table, namespace }: Watch, statements: string): string {
-  return `FOR wanted IN
-  WITH RECURSIVE tree (relation) AS (
-    SELECT ${literal(table)}::regclass UNION SELECT inhrelid::regclass FROM pg_inherits JOIN tree ON inhparent = relation
-  )
-  SELECT relation, 'ringway_${digest(JSON.stringify([outbox.name, namespace]))}_' || suffix AS name, event, transition
-  FROM tree, ${EVENTS}
+/** It asks the catalog about the table, since a query would run its row security policies. */
+function refusals(watch: Watch): string {
+  const table = literal(watch.table);
+  return `PERFORM FROM ${watch.outbox.table} LIMIT 0;
+IF EXISTS (SELECT FROM pg_inherits WHERE inhrelid = ${table}::regclass) THEN
+  RAISE EXCEPTION '% is part of another table, whose statements would pass its triggers by', ${table}
+    USING HINT = 'Watch the parent table.', ERRCODE = 'wrong_object_type';
+END IF;
+FOR wanted IN
+  SELECT name, attgenerated FROM unnest(ARRAY[${columnsOf(watch).map(literal).join(', ')}]::name[]) AS name
+  LEFT JOIN pg_attribute ON attrelid = ${table}::regclass AND attname = name AND attnum > 0
 LOOP
-  ${statements}
-END LOOP;
-
-FOR unused IN
-  SELECT oid FROM pg_proc
-  WHERE pronamespace = to_regnamespace(${literal(outbox.schema)}) AND proname ~ '^watch_[0-9a-f]{16}$'
-    AND pg_has_role(proowner, 'USAGE') AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgfoid = pg_proc.oid)
-LOOP
-  EXECUTE format('DROP FUNCTION %s', unused);
+  IF wanted.attgenerated IS NULL THEN
+    RAISE EXCEPTION 'column "%" does not exist in %', wanted.name, ${table} USING ERRCODE = 'undefined_column';
+  ELSIF wanted.attgenerated = 'v' THEN
+    RAISE EXCEPTION 'A trigger cannot read the virtual generated column "%" of %', wanted.name, ${table}
+      USING HINT = 'Make the column STORED.', ERRCODE = 'feature_not_supported';
+  END IF;
 END LOOP;`;
 }
 
-function functionBody(watch: Watch, columns: string, keys: readonly Template[], tags: readonly Template[]): string {
-  const names = [
-    ...keys.map(({ expression }) => `(false, ${expression})`),
-    ...tags.map(({ expression }) => `(true, ${expression})`),
-  ].join(', ');
-  const enqueueFrom = (...tables: string[]): string => {
-    const rows = tables.map((table) => `SELECT ${columns} FROM ${table}`).join(' UNION ALL ');
-    const source = `SELECT made.* FROM (${rows}) AS changed, LATERAL (VALUES ${names}) AS made`;
-    return enqueue(watch.outbox, literal(watch.namespace), source);
-  };
-  // No user's text holds a NUL, so it can mark the place of the table, which is known only when the trigger fires.
-  const truncated = enqueueFrom('ONLY \0').split('\0').map(literal).join(' || TG_RELID::regclass::text || ');
-  return `#variable_conflict use_column
-DECLARE
-  stored bigint;
-BEGIN
-  IF TG_OP = 'UPDATE' THEN
-    ${enqueueFrom('old_rows', 'new_rows')};
-  ELSIF TG_OP = 'INSERT' THEN
-    ${enqueueFrom('new_rows')};
-  ELSIF TG_OP = 'DELETE' THEN
-    ${enqueueFrom('old_rows')};
-  ELSIF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
-    RAISE EXCEPTION 'TRUNCATE would remove rows of % that this transaction cannot see, and leave them cached', TG_TABLE_NAME
-      USING HINT = 'Use DELETE, or the isolation level READ COMMITTED.', ERRCODE = 'feature_not_supported';
-  ELSE
-    EXECUTE ${truncated};
-  END IF;
-  GET DIAGNOSTICS stored = ROW_COUNT;
-  IF stored > 0 THEN PERFORM ${watch.outbox.schema}.wake_relays(); END IF;
-  RETURN NULL;
-END`;
+const DROP_TRIGGER = `EXECUTE format('DROP TRIGGER IF EXISTS %I ON %s', unwanted.name, unwanted.relation);`;
+
+/** Goes through the link's triggers that meet the condition, except those that a partition inherits. */
+function forEachTrigger(link: Link, condition: string, statements: string): string {
+  return `
+FOR unwanted IN
+  ${treeOf(link.table)}
+  SELECT relation, tgname AS name FROM tree JOIN pg_trigger ON tgrelid = relation JOIN pg_proc ON pg_proc.oid = tgfoid
+  WHERE starts_with(tgname, '${prefixOf(link)}') AND tgparentid = 0 AND ${condition}
+  ORDER BY depth
+LOOP
+  ${statements}
+END LOOP;
+`;
+}
+
+function dropUnusedFunctions({ outbox }: Link): string {
+  return `
+FOR unwanted IN
+  SELECT proname AS name FROM pg_proc
+  WHERE pronamespace = to_regnamespace(${literal(outbox.schema)}) AND proname ~ '^watch_[0-9a-f]{16}$'
+    AND pg_has_role(proowner, 'USAGE') AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgfoid = pg_proc.oid)
+LOOP BEGIN
+  EXECUTE format('DROP FUNCTION IF EXISTS %I.%I()', ${literal(outbox.name)}, unwanted.name);
+EXCEPTION WHEN dependent_objects_still_exist THEN NULL;
+END; END LOOP;`;
+}
+
+/** The table and its partitions, at any depth. */
+function treeOf(table: string): string {
+  return `WITH RECURSIVE tree (relation, depth) AS (
+    SELECT ${literal(table)}::regclass, 0
+    UNION SELECT inhrelid::regclass, depth + 1 FROM pg_inherits JOIN tree ON inhparent = relation
+  )`;
+}
+
+/** How the names of all the link's triggers start. */
+function prefixOf({ outbox, namespace }: Link): string {
+  return `ringway_${digest(JSON.stringify([outbox.name, namespace]))}_`;
 }
 
 function digest(text: string): string {
