@@ -164,14 +164,11 @@ test('a key lies in the slot that the cluster gives it, whatever its braces and 
   }
 });
 
-describe.each([
-  ['memcached', 'each process is told', {}],
-  ['redis', 'the others follow the record', { coordinate: true, viewLease: 1000 }],
-])('a ring of %s, where %s,', (backend, _, options) => {
+describe.each(['memcached', 'redis'])('a ring of %s', (backend) => {
   test('moves to a cluster and back under three processes, warm and with no stale read', async () => {
     await using ring = await startFleet({ backend, nodes: 2 });
     const group = groupOf(growing);
-    const caches = await inProcesses(3, ring.url, { ...options, announceFor: 1000, switchFor: '1h' });
+    const caches = await inProcesses(3, ring.url, { coordinate: newKey(), viewLease: 1000, switchFor: '1h' });
     const keys = newKeys(33);
     const [written, warm, rewritten] = [keys.slice(0, 3), keys.slice(3, 30), keys.slice(30)];
     const database = new Database(keys);
@@ -181,7 +178,7 @@ describe.each([
       [group.url, group.shards[0].primary],
       [ring.url, ring.nodes[0]],
     ]) {
-      await Promise.all(caches.slice(options.coordinate ? 2 : 0).map((cache) => cache.setNodes(url)));
+      await caches[2].setNodes(url);
       for (const cache of caches) await expect.poll(() => cache.stats()).toMatchObject({ phase: 'switch' });
       await traffic.round();
       expect(await database.readThrough(caches[1], warm)).toEqual([]);

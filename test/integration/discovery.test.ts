@@ -59,8 +59,8 @@ describe.each(CASES)('$source for $kind.name', ({ source, kind }) => {
   async function setUp() {
     let listed: unknown[] | undefined;
     const { nodes, url, options } = await SOURCES[source](kind, () => listed);
-    // The tests share their servers, so each has a record of its own. One client stands for those with a record.
-    const coordinate = kind === meta && newKeys(1)[0];
+    // The tests share their servers, so each has a record of its own.
+    const coordinate = newKeys(1)[0];
     const list = (next) => (listed = next);
     return { nodes, list, open: (client, pace = {}) => client(url, { ...options, ...PACE, coordinate, ...pace }) };
   }
@@ -125,7 +125,7 @@ describe.each(CASES)('$source for $kind.name', ({ source, kind }) => {
   });
 });
 
-describe.each([true, false])('with coordinate %s, deletes from before the first look-up succeeds', (isCoordinated) => {
+describe('deletes from before the first look-up succeeds', () => {
   /** A cache without nodes, which has deleted `keys`. `find` lets its look-ups succeed, and waits for one. */
   async function afterDeleting(keys, stored) {
     const nodes = fleets.nodes(redis);
@@ -133,7 +133,7 @@ describe.each([true, false])('with coordinate %s, deletes from before the first 
     await Promise.all(stored.map((key) => veteran.set(key, 'old')));
     let listed: unknown[] | undefined;
     const { url, options } = await SOURCES['SRV records'](redis, () => listed);
-    const cache = await openCache(url, { ...options, discoverEvery: 20, coordinate: isCoordinated && keys[0] });
+    const cache = await openCache(url, { ...options, discoverEvery: 20, coordinate: keys[0] });
     expect(await cache.delete(keys)).toEqual({ confirmed: false });
     expect(cache.stats().nodes).toMatchObject([{ name: 'unrouted', state: 'down', deferred: keys.length }]);
     async function find() {

@@ -123,5 +123,4 @@ test('a change that leads to the same servers under another URL is refused', asy
   const longer = `${shard.url},${watched.nodes[0].address}`;
   await expect((await openRouter(shard.url)).setNodes(longer)).rejects.toMatchObject(refusal);
   await expect((await openRouter(watched.url)).setNodes(watched.nodes[0].url)).rejects.toMatchObject(refusal);
-  await expect(openCache(longer, { previous: shard.url, phase: 'announce' })).rejects.toMatchObject(refusal);
 });

@@ -1,5 +1,15 @@
 import { describe, expect, test } from 'vitest';
-import { keysOn, newKey, newKeys, openCache, openRouter, record, untilNodeIs, WATCHFUL } from './support/clients.ts';
+import {
+  keysOn,
+  newKey,
+  newKeys,
+  openCache,
+  openRouter,
+  ownRecord,
+  record,
+  untilNodeIs,
+  WATCHFUL,
+} from './support/clients.ts';
 import { Database, heldLoader } from './support/database.ts';
 import { secondsLeft } from './support/other-clients.ts';
 import { shareProcesses } from './support/processes.ts';
@@ -28,11 +38,12 @@ const CHANGES = {
   'changing backend': (kind) => [firstOf(kind, 3), firstOf(kind === redis ? memjs : redis, 3)],
 };
 
-/** The URL and options of each deployment in a change by configuration. */
+const FIXED = { coordinate: false };
+
+/** The URL and options of a process that is held before, in each phase of, and after a change. */
 function stepsOf(previous, next) {
-  const since = Date.now();
-  const during = ['announce', 'switch', 'drain'].map((phase) => [next, { previous, phase, since }]);
-  return [[previous, {}], ...during, [next, {}]];
+  const during = ['announce', 'switch', 'drain', undefined].map((phase) => [next, { previous, phase }]);
+  return [[previous, FIXED], ...during];
 }
 
 async function movedKeys(before, after, keys) {
@@ -48,9 +59,9 @@ async function copiesOnAnyNode(kind, keys) {
 
 describe.each(KINDS)('$name', (kind) => {
   describe.each(Object.keys(CHANGES))('%s', (change) => {
-    async function warm(count) {
+    async function warm(count, options = FIXED) {
       const [before, after] = CHANGES[change](kind);
-      const cache = await openCache(before);
+      const cache = await openCache(before, options);
       const keys = newKeys(count);
       const database = new Database(keys);
       await database.readThrough(cache);
@@ -58,22 +69,17 @@ describe.each(KINDS)('$name', (kind) => {
       return { before, after, cache, keys, database };
     }
 
-    test('by configuration reloads at most 1% of the keys', async () => {
-      const { before, after, database } = await warm(1000);
-      const reloaded = [];
-      for (const step of stepsOf(before, after))
-        reloaded.push(...(await database.readThrough(await openCache(...step))));
-      expect(reloaded.length).toBeLessThanOrEqual(10);
-    });
-
     test('by setNodes reloads at most 1% of the keys, and leaves them on the new ring', async () => {
-      const { after, cache, database } = await warm(1000);
+      const { after, cache, database } = await warm(1000, { ...ownRecord(), viewLease: 1500 });
       const phases = record(cache, 'phase');
-      const changed = cache.setNodes(after, { announceFor: 50 });
+      const changed = cache.setNodes(after);
       const reloaded = await database.readThrough(cache);
       await changed;
       expect(phases.map(({ phase }) => phase)).toEqual(['announce', 'switch']);
-      reloaded.push(...(await database.readThrough(cache)), ...(await database.readThrough(await openCache(after))));
+      reloaded.push(
+        ...(await database.readThrough(cache)),
+        ...(await database.readThrough(await openCache(after, FIXED))),
+      );
       expect(reloaded.length).toBeLessThanOrEqual(10);
     });
 
@@ -95,37 +101,33 @@ describe.each(KINDS)('$name', (kind) => {
       }
     });
 
-    test.each(['setNodes', 'configuration'])('a rollback by %s revives nothing', async (means) => {
-      const { before, after, cache, keys, database } = await warm(100);
-      await cache.setNodes(after, { announceFor: 0, switchFor: 0 });
+    test('a rollback revives nothing', async () => {
+      const { before, after, cache, keys, database } = await warm(100, ownRecord());
+      await cache.setNodes(after, { switchFor: 0 });
       await expect.poll(() => cache.stats().phase).toBeUndefined();
       await cache.write(keys, () => database.change(keys, 'new'));
       expect(await copiesOnAnyNode(kind, keys), 'old values on their former nodes').toBeGreaterThan(0);
-      const [, , switching, ...later] = stepsOf(after, before);
-      if (means === 'setNodes') await cache.setNodes(before, { announceFor: 0 });
-      const rolledBack = means === 'setNodes' ? cache : await openCache(...switching);
+      await cache.setNodes(before);
       // What a former replica holds is read only when the owner is out.
       if (change.includes('replicas')) await kill(fleets.nodes(kind)[0]);
-      await database.readThrough(rolledBack);
-      for (const step of later) await database.readThrough(await openCache(...step));
+      await database.readThrough(cache);
     });
   });
 
-  test('growing from 3 nodes to 4 without phases reloads about a quarter of the keys', async () => {
+  test('a fixed fleet that is redeployed from 3 nodes to 4 reloads about a quarter of the keys', async () => {
     const database = new Database(newKeys(2000));
-    await database.readThrough(await openCache(firstOf(kind, 3)));
-    expect((await database.readThrough(await openCache(firstOf(kind, 4)))).length / 2000).toBeCloseTo(0.25, 1);
+    await database.readThrough(await openCache(firstOf(kind, 3), FIXED));
+    expect((await database.readThrough(await openCache(firstOf(kind, 4), FIXED))).length / 2000).toBeCloseTo(0.25, 1);
   });
 
-  test('two processes that call setNodes at different times read nothing stale under steady writes', async () => {
-    const caches = await inProcesses(2, firstOf(kind, 3));
+  test('setNodes in one of two processes leaves nothing stale under steady writes', async () => {
+    const caches = await inProcesses(2, firstOf(kind, 3), { ...ownRecord(), viewLease: 1000 });
     const keys = newKeys(40);
     const database = new Database(keys);
     const phases = async () => Promise.all(caches.map(async (cache) => (await cache.stats()).phase));
-    const changes = [];
+    const changed = caches[0].setNodes(firstOf(kind, 4), { switchFor: 0 });
     const seen = new Set();
-    for (let round = 0; round < 3 || (await phases()).some(Boolean); round++) {
-      if (round < 2) changes.push(caches[round].setNodes(firstOf(kind, 4), { announceFor: 1000, switchFor: 0 }));
+    for (let round = 0; seen.size < 2 || (await phases()).some(Boolean); round++) {
       const [writer, reader] = round % 2 ? caches : caches.toReversed();
       // These reads race with the write, and may fill or copy the old value.
       const racing = reader.getOrLoadMany(keys, database.loadMany);
@@ -133,7 +135,8 @@ describe.each(KINDS)('$name', (kind) => {
       await Promise.all([racing, ...caches.map((cache) => database.readThrough(cache))]);
       for (const phase of await phases()) seen.add(phase);
     }
-    await Promise.all(changes);
+    await changed;
+    seen.add((await phases())[1]);
     expect(seen).toEqual(new Set(['announce', 'switch', 'drain', undefined]));
   });
 
@@ -176,7 +179,7 @@ describe.each(KINDS)('$name', (kind) => {
     const switching = (old) =>
       openCache(urlOf(kind, [newNode]), { ...WATCHFUL, previous: urlOf(kind, [old]), phase: 'switch' });
     const [writer, reader, key] = [await switching(proxy), await switching(oldNode), newKey()];
-    await (await openCache(urlOf(kind, [oldNode]))).set(key, 'old');
+    await (await openCache(urlOf(kind, [oldNode]), FIXED)).set(key, 'old');
     await proxy.cut();
     expect(await writer.delete(key)).toEqual({ confirmed: false });
     expect(await reader.get(key)).toBe('old');
@@ -187,7 +190,7 @@ describe.each(KINDS)('$name', (kind) => {
 });
 
 test('moving from memjs to meta by setNodes needs no phases and loses nothing', async () => {
-  const cache = await openCache(firstOf(memjs, 3));
+  const cache = await openCache(firstOf(memjs, 3), FIXED);
   const [database, phases] = [new Database(newKeys(100)), record(cache, 'phase')];
   await database.readThrough(cache);
   await cache.setNodes(firstOf(meta, 3));

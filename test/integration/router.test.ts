@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { keysOn, newKey, newKeys, openRouter, record, untilNodeIs, WATCHFUL } from './support/clients.ts';
+import { keysOn, newKey, newKeys, openRouter, ownRecord, record, untilNodeIs, WATCHFUL } from './support/clients.ts';
 import { pymemcache, readDirectly, secondsLeft, withRedis } from './support/other-clients.ts';
 import { KINDS, kill, memjs, meta, proxiesTo, redis, shareFleets, urlOf } from './support/servers.ts';
 
@@ -168,10 +168,10 @@ describe.each(KINDS)('$name', (kind) => {
   });
 
   test('values and counters stay readable while setNodes grows the fleet', async () => {
-    const router = await openRouter(urlOf(kind, fleets.nodes(kind).slice(0, 2)));
+    const router = await openRouter(urlOf(kind, fleets.nodes(kind).slice(0, 2)), ownRecord());
     const keys = newKeys(100);
     await Promise.all(keys.map((key) => router.set(key, '1')));
-    await router.setNodes(fleets.url(kind), { announceFor: 0 });
+    await router.setNodes(fleets.url(kind));
     expect(keys.map((key) => router.locate(key)[0])).toContain(fleets.nodes(kind)[2].address);
     await Promise.all(keys.map((key) => router.increment(key)));
     expect(await router.getMany(keys)).toEqual(asBuffers(keys, () => '2'));

@@ -19,7 +19,7 @@ test('a password in the options serves the fleet, its bus and a node that is add
   const password = 'a,b;c%2C@';
   const [first, second] = await Promise.all([0, 1].map(() => start('redis', ['--requirepass', password])));
   const [one, two] = [first, second].map(({ host, port }) => `${host}:${port}`);
-  const options = { password, bus: `redis://${one}`, local: { ttl: '1h' } };
+  const options = { password, coordinate: true, viewLease: 300, bus: `redis://${one}`, local: { ttl: '1h' } };
   const [writer, reader] = [
     await open(createCache, `redis://${one}`, options),
     await open(createCache, `redis://${one}`, options),
@@ -30,9 +30,9 @@ test('a password in the options serves the fleet, its bus and a node that is add
   await writer.set('k', 'new');
   await expect.poll(() => reader.get('k')).toBe('new');
 
-  await writer.setNodes(`redis://${two}`, { announceFor: 0, switchFor: 0 });
+  await writer.setNodes(`redis://${two}`, { switchFor: 0 });
   expect(await writer.set('k', 'moved')).toEqual({ confirmed: true });
-  expect(await (await open(createCache, `redis://${two}`, { password })).get('k')).toBe('moved');
+  expect(await (await open(createCache, `redis://${two}`, { password, coordinate: true })).get('k')).toBe('moved');
 });
 
 test("one URL with a db and a cache's parameters serves a cache and a router", async () => {

@@ -64,7 +64,6 @@ export function createProgram(context: Context, finish: (code: ExitCode) => void
     .description('show what a change moves, and its steps; no I/O')
     .argument('<TO_URL...>')
     .option('--svg <file>', 'draw the ring and its moving arcs')
-    .option('--since <time>', 'when the change begins, such as 2030-01-31T09:00Z (default: now)')
     .action(async (urls, flags) => finish(await plan(urls, flags, context)));
 
   connecting(program.command('reshard'))

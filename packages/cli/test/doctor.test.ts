@@ -121,17 +121,12 @@ test('a node that is slower than the application’s timeout fails', async () =>
   expect(await examine(`${host}:${port}?timeout=10ms`)).toMatchObject({ code: 1, cas: true, codes: ['failure SLOW'] });
 });
 
-test('the old fleet, the gutter and the bus are examined too', async () => {
-  const [main, old, spare, bus] = await Promise.all([meta, meta, meta, redis].map((kind) => startNode(kind)));
+test('the gutter and the bus are examined too', async () => {
+  const [main, spare, bus] = await Promise.all([meta, meta, redis].map((kind) => startNode(kind)));
   await spare.kill();
-  const others = `previous=${main.address},${old.address}&phase=drain&gutter=${spare.address}&bus=${bus.url}`;
+  const others = `gutter=${spare.address}&bus=${bus.url}`;
   const { nodes } = await json(['doctor', `${main.url}${PATIENT}&${others}`]);
-  expect(nodes.map(({ role, status }) => `${role} ${status}`)).toEqual([
-    'fleet ok',
-    'previous ok',
-    'gutter failure',
-    'bus ok',
-  ]);
+  expect(nodes.map(({ role, status }) => `${role} ${status}`)).toEqual(['fleet ok', 'gutter failure', 'bus ok']);
 });
 
 test('discovered nodes are looked up, examined and listed', async () => {

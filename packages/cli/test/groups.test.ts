@@ -108,14 +108,6 @@ describe('on a sound fleet', () => {
     });
   });
 
-  test('locate follows a move from a ring to a cluster', async () => {
-    const { address } = (await cluster.shardOf('k')).primary;
-    const during = async (phase) =>
-      (await json(['locate', patient(cluster.url, `&previous=memcached://a&phase=${phase}`), 'k'])).keys[0];
-    expect(await during('announce')).toMatchObject({ owner: 'a:11211', alsoInvalidated: [address] });
-    expect(await during('drain')).toMatchObject({ owner: address, alsoInvalidated: ['a:11211'] });
-  });
-
   test('stats counts on the primaries, each against its share of the slots', async () => {
     const [first, second] = cluster.shards;
     await cluster.moveSlots(first.slots.slice(0, 192), second);
@@ -234,7 +226,7 @@ describe('with faults', () => {
 });
 
 describe('plan', () => {
-  test('a move to a cluster and back has steps that a cache accepts, and contacts nobody', async () => {
+  test('a move to a cluster and back has its steps, and contacts nobody', async () => {
     let connections = 0;
     const { host, port } = await startMock(() => connections++);
     const [ring, group] = ['memcached://a,b?placement=memjs', `redis+cluster://${host}:${port}`];
@@ -251,19 +243,14 @@ describe('plan', () => {
     const back = await json(['plan', group, ring]);
     expect(connections).toBe(0);
 
-    expect([there.steps.at(-1).url, back.steps.at(-1).url]).toEqual([
-      group,
-      'memcached://a:11211,b:11211?placement=memjs',
-    ]);
-    const url = (await json(['plan', sentinel.url, 'memory://'])).steps[0].url;
-    const router = await createRouter(url.replace('previous=', 'timeout=100ms&previous='));
-    onTestFinished(async () => void (await router.close()));
-    expect(router.stats().nodes.some(({ name }) => name.startsWith('rediss+sentinel://'))).toBe(true);
+    const deployed = [there, back].map(({ steps }) => steps.find(({ name }) => name === 'deploy').url);
+    expect(deployed).toEqual([group, 'memcached://a:11211,b:11211?placement=memjs']);
+    expect((await json(['plan', sentinel.url, 'memory://'])).steps[1].command).toContain("'rediss+sentinel://");
   });
 
   test('logins are left out, and the order of the hosts changes nothing', async () => {
     const { stdout } = await ringway(['plan', 'redis://a', 'redis+sentinel://s1,s2/cache/2?sentinelPassword=hunter2']);
-    expect(stdout).toContain('redis+sentinel://s1:26379,s2:26379/cache/2?previous=redis://a:6379&phase=announce');
+    expect(stdout).toContain("'redis://a:6379' 'redis+sentinel://s1:26379,s2:26379/cache/2'");
     expect(stdout).toContain('leave logins out');
     expect(stdout).not.toContain('hunter2');
     expect(await json(['plan', 'redis+cluster://a,b', 'rediss+cluster://b,a'])).toMatchObject({ moved: 0, steps: [] });

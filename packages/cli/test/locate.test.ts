@@ -11,8 +11,6 @@ test.each([
   'memcached://a,b,c?placement=libmemcached&replicas=3',
   'memcached://a,b,c?placement=memjs',
   'memory://?nodes=5&hashTag=y:',
-  'memcached://a,b,c?previous=a,b&phase=announce',
-  'memcached://a,b,c?previous=a,b&phase=switch',
 ])('it agrees with the router on %s', async (url) => {
   const router = await createRouter(url);
   onTestFinished(() => router.close());

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createCache, createMemoryStore, createRouter } from 'ringway';
+import { createRouter } from 'ringway';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { temporaryDirectory } from '../../../test/stores/rig.ts';
 import { json, keysOf, ringway } from './rig.ts';
@@ -49,7 +49,7 @@ test('a name that goes to another server takes its share with it', async () => {
 
 test('the same fleet needs no steps, and more replicas do', async () => {
   expect(await json(['plan', 'a,b', 'b,a?ttl=1m'])).toMatchObject({ moved: 0, steps: [] });
-  expect((await json(['plan', 'a,b', 'a,b?replicas=2'])).steps).toHaveLength(5);
+  expect((await json(['plan', 'a,b', 'a,b?replicas=2'])).steps).toMatchObject([{ name: 'deploy' }]);
 });
 
 test('one URL is the new fleet, and CACHE_URL the old', async () => {
@@ -57,47 +57,29 @@ test('one URL is the new fleet, and CACHE_URL the old', async () => {
   expect(nodes.map(({ status }) => status)).toEqual(['kept', 'added']);
 });
 
-test('caches one printed step apart keep their hits and see each other’s writes', async () => {
-  const servers = new Map();
-  const shared = (address, settings) => {
-    const id = `${address.backend} ${address.host}`;
-    if (!servers.has(id))
-      servers.set(id, Object.assign(createMemoryStore(address, settings), { close: async () => {} }));
-    return servers.get(id);
-  };
-  const open = async (url) => {
-    const cache = await createCache(url, { stores: { memcached: shared, redis: shared } });
-    onTestFinished(async () => void (await cache.close()));
-    return cache;
-  };
-  const from = 'memcached://a,b%26=b,c?placement=libmemcached&protocol=meta&ttl=1h';
-  const { steps } = await json(['plan', from, 'redis://a,b,c,d?TTL=1h&replicas=2']);
-  expect(steps.map(({ name }) => name)).toEqual(['announce', 'switch', 'drain', 'done', 'tidy']);
-  const keys = keysOf(40);
-  let behind = await open(from);
-  for (const { name, url } of steps) {
-    const ahead = await open(url);
-    for (const key of keys) await behind.set(key, name);
-    expect([...(await ahead.getMany(keys)).values()]).toEqual(keys.map(() => name));
-    await ahead.delete(keys.slice(20));
-    expect([...(await behind.getMany(keys)).keys()]).toEqual(keys.slice(0, 20));
-    behind = ahead;
-  }
+test.each([
+  ['a,b', 'a,b,c', 'start deploy'],
+  ['a,b', 'a:11211:3,b', 'deploy'],
+  ['a,b,c', 'a,b', 'reshard deploy stop'],
+  ['a,b', 'a,c', 'start reshard deploy stop'],
+  ['a,b?replicas=2', 'a,b?replicas=1', 'reshard deploy'],
+  ['memcached://a', 'redis://a', 'start reshard deploy stop'],
+])('from %s to %s, the steps are: %s', async (from, to, names) => {
+  expect((await json(['plan', from, to])).steps.map(({ name }) => name).join(' ')).toBe(names);
 });
 
-test('the steps hold no login, and an old fleet of several URLs stays one parameter', async () => {
+test('a fixed fleet is told to coordinate first', async () => {
+  expect((await json(['plan', 'a?coordinate=false', 'a,b'])).notes.join()).toContain('the fleet is fixed');
+});
+
+test('the steps hold no login', async () => {
   const bus = encodeURIComponent('redis://:hunter2@bus');
-  const from = 'redis://:hunter2@a/1, rediss://:hunter2@b/2';
-  const plan = await json(['plan', from, `redis://:hunter2@c?bus=${bus}`, '--since', '2020-01-31 10:00+01:00']);
+  const plan = await json(['plan', 'redis://:hunter2@a/1, rediss://:hunter2@b/2', `redis://:hunter2@c?bus=${bus}`]);
   expect(JSON.stringify(plan)).not.toContain('hunter2');
   expect(plan.notes).toEqual([expect.stringContaining('leave logins out')]);
-  expect(plan.steps[0].options).toEqual({
-    previous: 'redis://a:6379/1,rediss://b:6379/2',
-    phase: 'announce',
-    since: '2020-01-31T09:00:00Z',
-  });
-  const { keys } = await json(['locate', plan.steps[0].url, ...keysOf(30)]);
-  expect(new Set(keys.map(({ owner }) => owner))).toEqual(new Set(['a:6379', 'b:6379']));
+  expect(plan.steps[1].command).toBe(
+    "ringway reshard 'redis://a:6379/1,rediss://b:6379/2' 'redis://c:6379?bus=redis://bus:6379'",
+  );
 });
 
 test.each([
@@ -106,8 +88,7 @@ test.each([
   [['a:11211,', 'b:11211'], /in quotes/],
   [['a', 'redis://'], /^TO_URL: .*no host/],
   [['a?discover=srv', 'b'], /^FROM_URL: .*does not list the nodes/],
-  [['a?previous=b&phase=drain', 'c'], /part-way through a change/],
-  [['a', 'b', '--since', '1/2/2030'], /a time with its zone/],
+  [['a?previous=b&phase=drain', 'c'], /^FROM_URL: previous is no longer an option/],
 ])('%j is refused, with the cause', async (args, message) => {
   expect(await json(['plan', ...args])).toMatchObject({ code: 2, error: { message: expect.stringMatching(message) } });
 });

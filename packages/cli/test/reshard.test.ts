@@ -59,7 +59,7 @@ test('needs the secret of a signed record, and prints it nowhere', async () => {
   expect(await ringway(args)).toMatchObject({ code: 1, stderr: expect.stringContaining('RINGWAY_FLEET_SECRET') });
   expect(await ringway(args, { env: { RINGWAY_FLEET_SECRET: 'hunter2' } })).toMatchObject({ code: 0 });
   const { stdout } = await ringway(['plan', `${urlOf(2)}&fleetSecret=hunter2`, `${urlOf(3)}&fleet_secret=hunter2`]);
-  expect(stdout).toMatch(/ringway reshard '.*1\. announce/s);
+  expect(stdout).toMatch(/2\. deploy.*coordinate=app/s);
   expect(stdout).not.toContain('hunter2');
 });
 

@@ -30,7 +30,7 @@ test.each([
   [['doctor', '--nonsense'], 'USAGE', /unknown option/],
   [['doctor', 'redis://'], 'INVALID_URL', /has no host/],
   [['doctor', 'memory://?tll=1m'], 'INVALID_OPTION', /'tll' is not an option/],
-  [['doctor', 'memory://?phase=switch'], 'INVALID_OPTION', /phase needs previous/],
+  [['doctor', 'memory://?phase=switch'], 'INVALID_OPTION', /phase is no longer an option/],
 ])('%j is refused in JSON alone', async (args, code, message) => {
   expect(await json(args)).toEqual({ code: 2, error: { code, message: expect.stringMatching(message) } });
 });
@@ -62,7 +62,6 @@ describe.each([
     ['clear', 'key', url],
     ['plan', url, 'a,b'],
     ['plan', 'a,b', url],
-    ['plan', 'a', 'b', '--since', url],
     ['plan', 'a', 'b', '--svg', `/no/such/folder/${url}`],
     ['simulate', url, '--sizes', '1'],
     ['simulate', 'trace', '--sizes', url],

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { createCache, createRouter } from 'ringway';
 import { expect, onTestFinished } from 'vitest';
+import { openHeld } from '../../../packages/core/test/by-hand.ts';
 
 /** Deadlines that only a test which sets its own can meet. */
 export const PATIENT = { timeout: '10s', leaseTtl: '20s', closeTimeout: 0 };
@@ -8,12 +9,13 @@ export const PATIENT = { timeout: '10s', leaseTtl: '20s', closeTimeout: 0 };
 /** For tests of faults, which wait out a timeout or two. A healthy node on a busy machine still answers in time. */
 export const WATCHFUL = { timeout: 1000, probeInterval: 100 };
 
+/** Here and for a router, `previous` and `phase` hold the client in a change of the fleet. */
 export async function openCache(url, options = {}) {
-  return closedAfterTest(await createCache(url, { ...PATIENT, ...options }));
+  return closedAfterTest(await openHeld(createCache, url, { ...PATIENT, ...options }));
 }
 
 export async function openRouter(url, options = {}) {
-  return closedAfterTest(await createRouter(url, { timeout: PATIENT.timeout, ...options }));
+  return closedAfterTest(await openHeld(createRouter, url, { timeout: PATIENT.timeout, ...options }));
 }
 
 function closedAfterTest(client) {
@@ -31,6 +33,9 @@ export function record(client, name) {
 }
 
 export const newKey = () => randomUUID();
+
+/** The options for a record that no other test on the same servers follows, with phases that are soon over. */
+export const ownRecord = () => ({ coordinate: newKey(), viewLease: 300 });
 
 export function newKeys(count) {
   const prefix = newKey();

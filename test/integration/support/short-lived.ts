@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import { createCache, createRouter } from 'ringway';
 
 const { url, options, listen } = JSON.parse(process.argv[2]);
-const cache = await createCache(url, options);
+const cache = await createCache(url, { ...options, coordinate: `${process.pid}` });
 const router = await createRouter(url, { timeout: options.timeout });
 if (listen) cache.on('error', () => {});
 router.on('error', () => {});

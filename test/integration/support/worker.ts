@@ -1,12 +1,13 @@
 // An application process: it opens caches and calls them as its parent says.
 import { createCache } from 'ringway';
+import { openHeld } from '../../../packages/core/test/by-hand.ts';
 import { openChannel } from './channel.ts';
 
 const caches = [];
 
 openChannel(process, {
   async open(url, options) {
-    const cache = await createCache(url, options);
+    const cache = await openHeld(createCache, url, options);
     cache.on('error', () => {});
     return caches.push(cache) - 1;
   },

@@ -123,7 +123,7 @@ export async function checkRecord(
 ): Promise<Warning[]> {
   const { nodes, settings } = configuration;
   const follows = isCoordinated(settings);
-  if (!follows && (settings.coordinate === false || settings.previous !== undefined)) return [];
+  if (settings.coordinate === false) return [];
   const asked = follows ? configuration : { ...configuration, settings: { ...settings, coordinate: true } };
   const open = await openRecord(asked, servers, context);
   const { record, report } = await open.read().finally(open.close);

@@ -66,7 +66,7 @@ export async function openRecord(
     tls,
     fleetSecret: configuration.settings.fleetSecret ?? environmentSecret(context),
   };
-  const still = { ...settings, discover: undefined, coordinate: false, since: undefined };
+  const still = { ...settings, discover: undefined, coordinate: false };
   const { fleet } = await openFleet({ ...configuration, nodes, settings: still }, 'router');
   // The report names each node that fails.
   fleet.events.on('error', () => {});

@@ -25,7 +25,7 @@ export interface ConnectionFlags {
 }
 
 /** The part of the URL that names a server. */
-export type Role = 'fleet' | 'previous' | 'gutter' | 'bus';
+export type Role = 'fleet' | 'gutter' | 'bus';
 
 export interface Server {
   readonly name: string;
@@ -42,7 +42,7 @@ export interface Server {
 export async function listServers(configuration: CacheConfiguration, flags: ConnectionFlags): Promise<Server[]> {
   await withFleet(configuration, () => {});
   const { nodes, settings } = configuration;
-  const { discover, previous, gutter, bus } = settings;
+  const { discover, gutter, bus } = settings;
   const timeoutMs = timeoutOf(configuration, flags);
   const tls = await readTls(flags);
   const shared = {
@@ -70,7 +70,7 @@ export async function listServers(configuration: CacheConfiguration, flags: Conn
     }
   };
   add('fleet', found);
-  for (const [role, url] of Object.entries({ previous, gutter, bus })) {
+  for (const [role, url] of Object.entries({ gutter, bus })) {
     if (url !== undefined) add(role as Role, parseFleetUrl(url, { what: role }).nodes);
   }
   return [...servers.values()];

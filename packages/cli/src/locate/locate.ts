@@ -21,7 +21,7 @@ interface Location {
   readonly slot?: number;
   readonly owner: string;
   readonly replicas: readonly string[];
-  /** The other nodes that a write invalidates: in the gutter, or on the other side of a change. */
+  /** The node of the gutter that a write invalidates too. */
   readonly alsoInvalidated: readonly string[];
 }
 

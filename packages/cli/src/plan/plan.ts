@@ -1,19 +1,16 @@
 import { writeFile } from 'node:fs/promises';
 import { messageOf } from '@ringway/contract';
-import { CACHE_READERS } from '@ringway/options';
 import { type Context, EXIT, type ExitCode } from '../command.ts';
 import { chooseUrls } from '../fleet/read-url.ts';
 import { drawChange } from '../picture/picture.ts';
 import { percent, UNKNOWN } from '../terminal/figures.ts';
 import type { Column, Terminal, Text } from '../terminal/terminal.ts';
-import { UsageError } from '../usage-error.ts';
 import { compare, headline, type NodeChange } from './change.ts';
 import { rolloutNotes, rolloutSteps, type Step } from './rollout.ts';
-import { readSide, urlOf } from './side.ts';
+import { readSide } from './side.ts';
 
 export interface PlanFlags {
   readonly svg?: string;
-  readonly since?: string;
 }
 
 const STATUS: Record<NodeChange['status'], Text> = {
@@ -36,10 +33,8 @@ export async function plan(urls: readonly string[], flags: PlanFlags, context: C
   const [fromUrl, toUrl] = chooseUrls('plan', urls, context);
   const from = await readSide(fromUrl, urls.length === 1 ? 'CACHE_URL' : 'FROM_URL');
   const to = await readSide(toUrl, 'TO_URL');
-  const since = new Date(flags.since === undefined ? Date.now() : CACHE_READERS.since(flags.since, '--since'));
-  if (Number.isNaN(since.getTime())) throw new UsageError('--since lies too far ahead to be a time');
   const change = compare(from.layout, to.layout);
-  const steps = rolloutSteps(from, to, since.toISOString().replace(/\.\d+Z$/, 'Z'));
+  const steps = rolloutSteps(from, to, change);
   const notes = steps.length === 0 ? [] : rolloutNotes(from, to, change);
   if (flags.svg !== undefined) {
     await writeFile(flags.svg, await drawChange(change)).catch((error: unknown) => {
@@ -47,35 +42,22 @@ export async function plan(urls: readonly string[], flags: PlanFlags, context: C
     });
   }
   const nodes = [...change.nodes.values()];
-  const quoted = [from, to].map(({ layout, parameters }) => `'${urlOf(layout.spec.nodes, parameters)}'`);
-  const command = steps.length === 0 ? undefined : `ringway reshard ${quoted.join(' ')}`;
-  terminal.report({ moved: change.moved, exact: change.exact, nodes, command, steps, notes }, () => {
+  terminal.report({ moved: change.moved, exact: change.exact, nodes, steps, notes }, () => {
     terminal.table(nodes, COLUMNS);
     terminal.line();
     terminal.line({ text: `${headline(change)}.`, style: 'bold' });
     for (const note of notes) terminal.paragraph(note);
-    terminal.line();
-    showSteps(command, steps, terminal);
+    showSteps(steps, terminal);
   });
   return EXIT.ok;
 }
 
-function showSteps(command: string | undefined, steps: readonly Step[], terminal: Terminal): void {
-  if (command === undefined) {
-    terminal.paragraph('Both URLs place every key alike, so there is nothing to roll out.');
-    return;
-  }
-  terminal.paragraph('If the processes run with coordinate or discover, one command does it, with no deployment:');
-  terminal.line('   ', command);
-  terminal.line();
-  terminal.paragraph('Without those, the change goes by configuration.');
-  terminal.paragraph('Deploy these URLs in turn. Finish each step on every process before you start the next.');
-  steps.forEach(({ name, description, url }, index) => {
+function showSteps(steps: readonly Step[], terminal: Terminal): void {
+  if (steps.length === 0) terminal.paragraph('Both URLs place every key alike, so there is nothing to roll out.');
+  steps.forEach(({ name, description, command, url = command }, index) => {
     terminal.line();
     terminal.line({ text: `${index + 1}. ${name}`, style: 'bold' });
     terminal.paragraph(description, '   ');
-    terminal.line('   ', url);
+    if (url) terminal.line('   ', url);
   });
-  terminal.line();
-  terminal.paragraph('Or, with no deployment, call cache.setNodes(url) in every process: it runs the same phases.');
 }

@@ -1,45 +1,48 @@
-import { LAYOUT_READERS, PHASES, type Phase } from '@ringway/options';
 import { backendOf, type Change } from './change.ts';
-import { type Parameters, type Side, urlOf } from './side.ts';
-
-export type StepName = Phase | 'done' | 'tidy';
+import { type Side, urlOf } from './side.ts';
 
 export interface Step {
-  readonly name: StepName;
+  readonly name: 'start' | 'reshard' | 'deploy' | 'stop';
   readonly description: string;
-  /** The whole URL to deploy, without logins. */
-  readonly url: string;
-  /** What it adds to the new fleet's URL, for those who set options in code. */
-  readonly options: Parameters;
+  /** What to run or deploy, without logins. */
+  readonly command?: string;
+  readonly url?: string;
 }
 
-const DESCRIPTIONS: Record<StepName, string> = {
-  announce: 'Reads stay on the old fleet, and writes reach both. Start any new nodes first.',
-  switch: 'Reads go to the new fleet, and a miss is copied from the old. Stay until it is warm: one ttl at most.',
-  drain: 'Reads use only the new fleet, and writes still reach both.',
-  done: 'The old fleet is out of use: stop any nodes that have left. Entries from before since are loaded once more.',
-  tidy: 'Once the longest lifetime of an entry has passed, drop since. Keep it if entries never expire.',
-};
-
-/** The deployments that take every process from one fleet to the other, in order. `since` is when they begin. */
-export function rolloutSteps(from: Side, to: Side, since: string): Step[] {
+/**
+ * What takes the fleet from one URL to the other, in order. A deployment alone never drops a node that answers or
+ * lowers `replicas`, since a process that is idle could still want them.
+ */
+export function rolloutSteps(from: Side, to: Side, change: Change): Step[] {
   if (from.layout.signature === to.layout.signature) return [];
-  const ofTheFleet = Object.entries(from.parameters).filter(([name]) => name in LAYOUT_READERS || name === 'since');
-  const previous = urlOf(from.layout.spec.nodes, Object.fromEntries(ofTheFleet));
-  const { since: _, coordinate: _coordinate, ...lasting } = to.parameters;
-  const step = (name: StepName, options: Parameters): Step => ({
-    name,
-    description: DESCRIPTIONS[name],
-    url: urlOf(to.layout.spec.nodes, { ...lasting, ...options }),
-    options,
-  });
-  return [...PHASES.map((phase) => step(phase, { previous, phase, since })), step('done', { since }), step('tidy', {})];
+  const named = (status: string): string =>
+    [...change.nodes.values()].flatMap((node) => (node.status === status ? node.node : [])).join(', ');
+  const [added, removed] = [named('added'), named('removed')];
+  const [fromUrl, url] = [from, to].map(({ layout, parameters }) => urlOf(layout.spec.nodes, parameters));
+  const shrinks = removed !== '' || to.layout.spec.replicas < from.layout.spec.replicas;
+  const steps: (Step | false)[] = [
+    added !== '' && { name: 'start', description: `Start ${added}.` },
+    shrinks && {
+      name: 'reshard',
+      description: 'Move the running processes, warm. A deployment alone takes nothing away from a fleet.',
+      command: `ringway reshard '${fromUrl}' '${url}'`,
+    },
+    {
+      name: 'deploy',
+      description: shrinks
+        ? 'Deploy the new URL.'
+        : 'Deploy the new URL. Once no running process has had the old one for settleFor, the fleet follows, warm.',
+      url,
+    },
+    removed !== '' && { name: 'stop', description: `Stop ${removed}.` },
+  ];
+  return steps.filter((step) => step !== false);
 }
 
 /** What the figures and the steps do not say. */
 export function rolloutNotes(from: Side, to: Side, change: Change): string[] {
   const [old, next] = [from.layout, to.layout];
-  const dropped = Object.keys(from.parameters).filter((name) => name !== 'since' && !(name in to.parameters));
+  const dropped = Object.keys(from.parameters).filter((name) => !(name in to.parameters));
   const groups = [old, next].filter(({ spec }) => spec.nodes[0]?.group).length;
   const notes = [
     groups > 0 &&
@@ -57,11 +60,9 @@ export function rolloutNotes(from: Side, to: Side, change: Change): string[] {
       `The figures count owners. Each key has ${copies(old)} before the change, and ${copies(next)} after it.`,
     !change.exact && change.moved < 1 && 'The moves are estimated from sample keys, to about one percentage point.',
     dropped.length > 0 && `The new URL leaves out ${dropped.join(', ')}, which the old one sets. So do the steps.`,
-    'since' in from.parameters && 'The old URL still has since from an earlier change, so previous keeps it.',
+    from.isFixed && 'With coordinate=false the fleet is fixed. First deploy the old URL without that parameter.',
     from.parameters.gutter !== to.parameters.gutter && 'The gutter changes too, and the phases do not cover that.',
-    (from.hasLogin || to.hasLogin) &&
-      'The URLs leave logins out. Put each back before its hosts; inside a parameter such as previous, escape the ' +
-        'login once more with encodeURIComponent, its @ included.',
+    (from.hasLogin || to.hasLogin) && 'The URLs leave logins out. Put each back before its hosts.',
   ];
   return notes.filter((note) => note !== false);
 }

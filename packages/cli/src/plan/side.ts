@@ -15,6 +15,7 @@ export interface Side {
   /** The URL's parameters under their proper names, with no login left in them. */
   readonly parameters: Parameters;
   readonly hasLogin: boolean;
+  readonly isFixed: boolean;
 }
 
 /** `what` names the argument in messages. */
@@ -25,9 +26,6 @@ export async function readSide(url: string, what: string): Promise<Side> {
     const { spec, topology } = await withFleet(configuration, ({ fleet }) => fleet.layout);
     const { ring, signature } = topology as RingTopology;
     const layout = { spec: { ...spec, nodes: configuration.nodes }, ring, signature };
-    if (configuration.settings.previous !== undefined) {
-      throw new RingwayError('INVALID_URL', 'It is part-way through a change. Give it without previous and phase');
-    }
     const addresses = [...configuration.nodes];
     const shown = Object.entries(parseFleetUrl(url).query).filter(([typed]) => !/secret|password/i.test(typed));
     const parameters = shown.map(([typed, value]) => {
@@ -35,11 +33,16 @@ export async function readSide(url: string, what: string): Promise<Side> {
       if (name !== 'gutter' && name !== 'bus') return [name, value];
       const { nodes, query } = parseFleetUrl(value, { what: name });
       addresses.push(...nodes);
-      const { gutter: _gutter, bus: _bus, previous: _previous, ...scalars } = query;
+      const { gutter: _gutter, bus: _bus, ...scalars } = query;
       return [name, urlOf(nodes, scalars)];
     });
     const hasLogin = addresses.some(hasPassword) || configuration.settings.fleetSecret !== undefined;
-    return { layout, parameters: Object.fromEntries(parameters), hasLogin };
+    return {
+      layout,
+      parameters: Object.fromEntries(parameters),
+      hasLogin,
+      isFixed: configuration.settings.coordinate === false,
+    };
   } catch (error) {
     throw error instanceof RingwayError ? new RingwayError(error.code, `${what}: ${error.message}`) : error;
   }

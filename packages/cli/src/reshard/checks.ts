@@ -18,7 +18,6 @@ function refuse(message: string): never {
 /** Refuses two URLs that leave unclear what should change, or ask for more than a change of the fleet. */
 export function checkUrls(from: CacheConfiguration, to: CacheConfiguration): void {
   const [before, after] = [from.settings, to.settings] as [Record<string, unknown>, Record<string, unknown>];
-  if (before.previous ?? after.previous) refuse('reshard runs the phases itself; leave out previous and phase');
   if (after.discover) refuse('TO_URL must list the new nodes, without discover');
   if (from.nodes[0]?.backend === 'memory') refuse('memory:// lives inside each process; call setNodes there instead');
   const changed = FIXED.find((name) => after[name] !== undefined && after[name] !== (before[name] ?? true));

@@ -100,7 +100,7 @@ async function findRecord(
   throw new RingwayError(
     'MISCONFIGURED',
     `No record of this fleet can be read. ${[...complaints].join('')}Its processes must run with coordinate, and ` +
-      'FROM_URL must have their coordinate and prefix. Otherwise follow the steps of ringway plan',
+      'FROM_URL must have their coordinate and prefix',
   );
 }
 
