@@ -55,8 +55,9 @@ export class Emitter {
 
   /** Reports what an operator must hear of, so the first of its kind is a process warning even with a listener. */
   alert(error: RingwayError): void {
-    this.#warnOnce(error.code, error.message);
-    this.report(error);
+    const kind = `alert ${error.code}`;
+    this.#warnOnce(kind, error.message);
+    this.report(error, kind);
   }
 
   /** Called as creation ends. What failed meanwhile is delivered once the caller has had its turn to listen. */

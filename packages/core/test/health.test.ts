@@ -177,7 +177,7 @@ describe('deferred deletes', () => {
   });
 
   it('keep a key that is deferred again while its replay is on its way', () => {
-    const deferred = new DeferredDeletes(10, createRig().clock);
+    const deferred = new DeferredDeletes({ maxDeferred: 10, clock: createRig().clock, onOwed() {} });
     deferred.add('k');
     const [replayed] = deferred.peek(1);
     deferred.add('k');

@@ -12,11 +12,12 @@ import { Migration } from '../route/migration.ts';
 import type { Plan, Route } from '../route/route.ts';
 import { Backlog } from './backlog.ts';
 import { Fences } from './fences.ts';
+import { LastDeletes } from './last-deletes.ts';
 import { NodePool, type PoolSettings } from './node-pool.ts';
 import { Strikes } from './strikes.ts';
 import type { Arrangement, Placed, RecordStats, View } from './view.ts';
 
-export interface FleetSettings extends Omit<PoolSettings, 'onReplayed' | 'holdOffMs'> {
+export interface FleetSettings extends Omit<PoolSettings, 'onOwed' | 'onReplayed' | 'holdOffMs'> {
   readonly gutter?: { readonly layout: Layout; readonly ttlMs: number } | undefined;
 }
 
@@ -39,6 +40,7 @@ export class Fleet {
   /** Set if the fleet follows a record. */
   view: View | undefined;
   readonly fences = new Fences();
+  readonly lastDeletes: LastDeletes = new LastDeletes(this);
   readonly clock: Clock;
   readonly events: Emitter;
   /** Told of keys whose deferred invalidation has at last been carried out. */
@@ -73,6 +75,7 @@ export class Fleet {
       ...settings,
       // Long enough for another process to end a probe that hangs, and to send its next one.
       holdOffMs: client === 'cache' ? probeIntervalMs + timeoutMs : 0,
+      onOwed: this.lastDeletes.onOwed,
       onReplayed: (node, keys) => this.#resumePlans(node, keys),
     };
     this.#pool = new NodePool(nodeSettings);
@@ -223,6 +226,7 @@ export class Fleet {
 
   close(): Promise<void> {
     this.#closed = true;
+    this.lastDeletes.stop();
     this.view?.close();
     return this.#pool.close();
   }

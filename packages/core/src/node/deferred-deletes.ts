@@ -3,6 +3,13 @@ import type { Clock } from '@ringway/contract';
 /** Bounds the queue's memory when keys are long. */
 const MAX_MEAN_KEY_LENGTH = 256;
 
+export interface QueueSettings {
+  readonly clock: Clock;
+  readonly maxDeferred: number;
+  /** Called when an empty queue gets a key. */
+  readonly onOwed: () => void;
+}
+
 /** The keys whose invalidation a node has not acknowledged: bounded, and without repeats. */
 export class DeferredDeletes {
   /** When a delete was last given up. The node's entries from up to then cannot be trusted. */
@@ -13,14 +20,12 @@ export class DeferredDeletes {
   readonly #turns = new Map<string, number>();
   /** The keys whose old value a change of the fleet, now ended, may have copied from this node. */
   readonly #moved = new Set<string>();
-  readonly #maxKeys: number;
-  readonly #clock: Clock;
+  readonly #settings: QueueSettings;
   #turn = 0;
   #characters = 0;
 
-  constructor(maxKeys: number, clock: Clock) {
-    this.#maxKeys = maxKeys;
-    this.#clock = clock;
+  constructor(settings: QueueSettings) {
+    this.#settings = settings;
   }
 
   get size(): number {
@@ -32,8 +37,10 @@ export class DeferredDeletes {
   }
 
   add(key: string): void {
+    const { maxDeferred, onOwed } = this.#settings;
+    if (this.size === 0) onOwed();
     if (!this.#turns.has(key)) {
-      if (this.size >= this.#maxKeys || this.#characters >= this.#maxKeys * MAX_MEAN_KEY_LENGTH) {
+      if (this.size >= maxDeferred || this.#characters >= maxDeferred * MAX_MEAN_KEY_LENGTH) {
         this.giveUp();
         return;
       }
@@ -44,7 +51,7 @@ export class DeferredDeletes {
 
   giveUp(): void {
     this.lost++;
-    this.lostAt = Math.max(this.lostAt, this.#clock.now());
+    this.lostAt = Math.max(this.lostAt, this.#settings.clock.now());
   }
 
   noteMove(): void {

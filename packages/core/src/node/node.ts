@@ -15,20 +15,17 @@ import {
   type Version,
   type When,
 } from '@ringway/contract';
-import { type Emitter, preciseNow } from '../emitter.ts';
+import { preciseNow } from '../emitter.ts';
 import type { NodeState, RequestEvent } from '../events.ts';
-import { DeferredDeletes } from './deferred-deletes.ts';
+import { DeferredDeletes, type QueueSettings } from './deferred-deletes.ts';
 import { Health, type HealthSettings, isDecisive, isNodeFault } from './health.ts';
-import { Rollbacks } from './rollbacks.ts';
+import { type RollbackSettings, Rollbacks } from './rollbacks.ts';
 
 const REPLAY_CHUNK_KEYS = 1000;
 
-export interface NodeSettings extends HealthSettings {
-  readonly events: Emitter;
+export interface NodeSettings extends HealthSettings, QueueSettings, RollbackSettings {
   /** A cache has a fallback, so it skips a suspect node and needs deletes to work. A router only fails. */
   readonly client: 'cache' | 'router';
-  readonly maxDeferred: number;
-  readonly trustRestarts?: boolean | undefined;
   /** Called once the node has acknowledged deferred deletes. It must not reject. */
   readonly onReplayed: (node: Node, keys: readonly string[]) => Promise<void>;
 }
@@ -81,7 +78,7 @@ export class Node {
     this.id = identity.id;
     this.name = identity.name;
     this.maxTtlMs = identity.maxTtlMs;
-    this.deferred = new DeferredDeletes(settings.maxDeferred, settings.clock);
+    this.deferred = new DeferredDeletes(settings);
     this.#address = identity.address;
     this.#settings = settings;
     this.#rollbacks = new Rollbacks(this.name, settings);

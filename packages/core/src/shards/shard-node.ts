@@ -19,7 +19,7 @@ export class ShardNode extends Node {
     super(identity, store, settings);
     this.#group = group;
     this.#settings = settings;
-    this.#unreplicated = new DeferredDeletes(settings.maxDeferred, settings.clock);
+    this.#unreplicated = new DeferredDeletes(settings);
   }
 
   override home(key: string): ShardNode {
