@@ -3,6 +3,17 @@ import { drawSetting, type Fault, type Scenario, serversIn } from '../../scenari
 
 export const PAGE = 'page';
 
+/** How a commit on a watched pool goes. */
+export interface Watched {
+  readonly slot: number;
+  /** From the announcement until the change is visible. */
+  readonly commitMs: number;
+  /** Whether the announcement comes with an earlier statement, as under `SET CONSTRAINTS ALL IMMEDIATE`. */
+  readonly announcesEarly: boolean;
+  /** What follows the commit: nothing, `AND CHAIN`, or a failure of the same statement. */
+  readonly ending: 'idle' | 'chain' | 'error';
+}
+
 /** A transaction that changes rows and invalidates the page's tag. It takes its ids at the start. */
 export interface Commit {
   readonly kind: 'commit';
@@ -12,6 +23,7 @@ export interface Commit {
   readonly takesMs: number;
   /** Whether the relays hear of it. */
   readonly notifies: boolean;
+  readonly watched?: Watched;
 }
 
 export type Act = (
@@ -73,6 +85,15 @@ export function drawOutboxScenario(seed: number): OutboxScenario {
     };
   }
 
+  const ofPools = new Chance(seed, 6);
+  const watchedShare = ofPools.pick([0, 0.8]);
+  const drawWatched = (): Watched => ({
+    slot: ofPools.between(0, setting.slots - 1),
+    commitMs: ofPools.pick([0, 5, 100]),
+    announcesEarly: ofPools.odds(0.3),
+    ending: ofPools.pick(['idle', 'idle', 'chain', 'error']),
+  });
+
   const commits = some(
     chance.between(1, 5),
     FIRST_COMMIT_MS,
@@ -82,6 +103,7 @@ export function drawOutboxScenario(seed: number): OutboxScenario {
       tag: chance.pick(['together', 'first', 'last']),
       takesMs: chance.pick([0, 10, 400]),
       notifies: chance.odds(0.8),
+      ...(ofPools.odds(watchedShare) && { watched: drawWatched() }),
     }),
   );
   const relays = chance.pick([1, 1, setting.slots]);

@@ -5,6 +5,7 @@ import type { App } from '../../world/app.ts';
 import type { World } from '../../world/world.ts';
 import { type Commit, type OutboxScenario, PAGE } from './draw.ts';
 import { Table } from './table.ts';
+import { commitWatched } from './watched.ts';
 
 const TAG = 'pages';
 const POLL_INTERVAL_MS = 200;
@@ -19,6 +20,8 @@ export function outboxParts(world: World<OutboxScenario>): Parts<OutboxScenario>
   const committed: Revisions = Object.fromEntries(scenario.keys.map(({ name, exists }) => [name, Number(exists)]));
   /** The latest revisions whose transactions have left the outbox. No read that starts now may give an older one. */
   const relayed: Revisions = {};
+  /** The same for commits that a watched pool has answered, and the cache has confirmed. */
+  const answered: Revisions = {};
   const transactions = new Map<string, Revisions>();
   /** The cache holds an index into this. */
   const values: Revisions[] = [];
@@ -28,15 +31,16 @@ export function outboxParts(world: World<OutboxScenario>): Parts<OutboxScenario>
     counts[what] = (counts[what] ?? 0) + times;
   };
   const fail = (rule: string, detail: string) => void history.violations.push({ rule, detail });
-  const table = new Table(world, (transaction) => {
+  function raise(floor: Revisions, transaction: string): void {
     for (const [name, revision] of Object.entries(transactions.get(transaction) as Revisions)) {
-      relayed[name] = Math.max(relayed[name] ?? 0, revision);
+      floor[name] = Math.max(floor[name] ?? 0, revision);
     }
-  });
+  }
+  const table = new Table(world, (transaction) => raise(relayed, transaction));
   let lastId = 0;
   let highestCommittedId = 0;
 
-  async function commit({ rows, tag, takesMs, notifies }: Commit): Promise<void> {
+  async function commit({ rows, tag, takesMs, notifies, watched }: Commit): Promise<void> {
     const ofKeys = rows.map((name) => ({ keys: [name], tags: [] }));
     const ofTag = { keys: [], tags: [TAG] };
     const contents = { together: [{ keys: rows, tags: [TAG] }], first: [ofTag, ...ofKeys], last: [...ofKeys, ofTag] };
@@ -50,13 +54,25 @@ export function outboxParts(world: World<OutboxScenario>): Parts<OutboxScenario>
       attempts: 0,
     }));
     await timeline.sleep(takesMs);
-    if (firstId < highestCommittedId) count('commits out of the order of their ids');
-    highestCommittedId = Math.max(highestCommittedId, firstId);
-    const revisions = Object.fromEntries(rows.map((name) => [name, ++committed[name]]));
-    transactions.set(transaction, revisions);
-    table.commit(written);
-    timeline.log?.('!', `SQL commits ${JSON.stringify(revisions)}, with outbox rows ${written.map(({ id }) => id)}`);
-    if (notifies) for (const pump of pumps) pump.wake();
+    const apply = () => {
+      if (firstId < highestCommittedId) count('commits out of the order of their ids');
+      highestCommittedId = Math.max(highestCommittedId, firstId);
+      const revisions = Object.fromEntries(rows.map((name) => [name, ++committed[name]]));
+      transactions.set(transaction, revisions);
+      table.commit(written);
+      timeline.log?.('!', `SQL commits ${JSON.stringify(revisions)}, with outbox rows ${written.map(({ id }) => id)}`);
+      if (notifies) for (const pump of pumps) pump.wake();
+    };
+    const app = watched && world.slots[watched.slot];
+    if (!app?.cache) return apply();
+    if (!(await commitWatched(world, app.cache, watched, written, apply)) || app.crashed) {
+      return count('watched commits that were left to the relay');
+    }
+    timeline.log?.(app.name, `hears of the commit of outbox row ${firstId}`);
+    if (rows.some((name) => transactions.get(transaction)[name] > (relayed[name] ?? 0)))
+      count('watched commits ahead of the relay');
+    raise(answered, transaction);
+    await Promise.all(world.slots.flatMap((each) => [PAGE, ...rows].map((name) => read(each, name, 0))));
   }
 
   /** Gives what the row or the page was made from. */
@@ -75,7 +91,8 @@ export function outboxParts(world: World<OutboxScenario>): Parts<OutboxScenario>
 
   async function read(app: App, name: string, takesMs: number): Promise<void> {
     if (!app.cache) return;
-    const [least, known, startMs] = [{ ...relayed }, values.length, timeline.nowMs];
+    const floors = { relayed: { ...relayed }, watched: { ...answered } };
+    const [known, startMs] = [values.length, timeline.nowMs];
     const revisions = await fetch(app.cache, name, takesMs).catch((error) => {
       if (!app.crashed && error.code !== 'LOAD_TIMEOUT')
         fail('unexpected rejection', `${app.name} got ${error.code ?? error}`);
@@ -84,15 +101,16 @@ export function outboxParts(world: World<OutboxScenario>): Parts<OutboxScenario>
     const what = name === PAGE ? 'page' : 'row';
     const outcome = `${name} from ${startMs} gives ${JSON.stringify(revisions)}`;
     timeline.log?.(app.name, outcome);
-    if (values.slice(0, known).includes(revisions)) {
-      count('hits');
-      if (Object.keys(revisions).some((row) => row in least)) count(`hits on ${what}s after a relayed commit`);
-    }
-    if (Object.keys(revisions).some((row) => revisions[row] < (least[row] ?? 0))) {
-      fail(
-        `old ${what} after a relayed commit`,
-        `${app.name}'s ${outcome}, after ${JSON.stringify(least)} was relayed`,
-      );
+    const isHit = values.slice(0, known).includes(revisions);
+    if (isHit) count('hits');
+    for (const [way, least] of Object.entries(floors)) {
+      if (isHit && Object.keys(revisions).some((row) => row in least)) count(`hits on ${what}s after a ${way} commit`);
+      if (Object.keys(revisions).some((row) => revisions[row] < (least[row] ?? 0))) {
+        fail(
+          `old ${what} after a ${way} commit`,
+          `${app.name}'s ${outcome}, after ${JSON.stringify(least)} was ${way}`,
+        );
+      }
     }
   }
 
