@@ -8,6 +8,7 @@ import { describeMachine } from '../rig/machine.ts';
 import { median, percentile } from '../statistics.ts';
 import { measureDrain, measureHeap } from './drain.ts';
 import { COMMITS, COMMITS_PER_SECOND, measureLatency } from './latency.ts';
+import { measurePoolCost, measurePoolHeap } from './pool-cost.ts';
 import type { Shop } from './shop.ts';
 import { measureTriggerCost, WRITERS } from './trigger-cost.ts';
 
@@ -19,6 +20,7 @@ const MOST_P99_MS = 50;
 const LEAST_ROWS_PER_SECOND = 20_000;
 /** Memory is flat if ten times the rows take no more than this much more. */
 const MOST_GROWTH = 1.25;
+const MOST_POOL_COST = 1.05;
 
 const whole = (value: number): string => Math.round(value).toLocaleString('en-US');
 const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(1)} MB`;
@@ -53,6 +55,23 @@ const PARTS: Readonly<Record<string, (shop: Shop) => Promise<string>>> = {
       `The relay's live heap: ${megabytes(small.idleBytes)} idle, ${peaks}`,
       `at most ${MOST_GROWTH} times`,
       met,
+    );
+  },
+  async pool(shop) {
+    const lines = (await measurePoolCost(shop)).map(({ statement, plainMs, ratio }) => {
+      const times = `${ratio.median.toFixed(3)} times (${ratio.least.toFixed(2)} to ${ratio.most.toFixed(2)})`;
+      const figures = `${statement}: ${plainMs.toFixed(3)} ms, and with watchPool ${times}`;
+      return judge(figures, `under ${MOST_POOL_COST} times`, ratio.median < MOST_POOL_COST);
+    });
+    return lines.join('\n');
+  },
+  async 'pool-memory'(shop) {
+    const [small, large] = [await measurePoolHeap(shop, ROWS), await measurePoolHeap(shop, 10 * ROWS)];
+    const peaks = `${megabytes(small.peakBytes)} for ${whole(ROWS)} rows, ${megabytes(large.peakBytes)} for ${whole(10 * ROWS)}`;
+    return judge(
+      `The live heap of a writer with watchPool: ${peaks}, of which it sent ${whole(large.sent)}`,
+      `at most ${MOST_GROWTH} times`,
+      large.peakBytes <= MOST_GROWTH * small.peakBytes,
     );
   },
   async triggers(shop) {
