@@ -123,7 +123,7 @@ describe.each(KINDS)('$name', (kind) => {
   });
 
   test('a row read inside a transaction that rolls back reaches nobody else, and a commit invalidates', async () => {
-    const { cache, writer: other } = await openBoth({ local: true });
+    const { cache, writer: other } = await openBoth({ local: { ttl: '5s' } });
     const [key, inside] = [newKey(), heldLoader()];
     const rolledBack = cache.transaction(async () => {
       expect(await cache.getOrLoad(key, inside.load)).toBe('uncommitted');

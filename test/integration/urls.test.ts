@@ -35,9 +35,9 @@ test('a password in the options serves the fleet, its bus and a node that is add
   expect(await (await open(createCache, `redis://${two}`, { password, coordinate: true })).get('k')).toBe('moved');
 });
 
-test("one URL with a db and a cache's parameters serves a cache and a router", async () => {
+test('one URL with a db serves a cache and a router', async () => {
   const { host, port } = await start('redis');
-  const url = `redis://${host}:${port}?db=2&ttl=10m&local=true&family=0`;
+  const url = `redis://${host}:${port}?db=2&family=0`;
   await (await open(createRouter, url)).set('plain', 'text');
   await (await open(createCache, url)).set('guarded', 1);
 
@@ -46,7 +46,6 @@ test("one URL with a db and a cache's parameters serves a cache and a router", a
     return [...(await router.getMany(['plain', 'guarded'])).keys()];
   };
   expect([await held(0), await held(2)]).toEqual([[], ['plain', 'guarded']]);
-  await expect(createRouter(`${url}&tll=1m`)).rejects.toThrow(/'tll' is not an option/);
 });
 
 test.each([

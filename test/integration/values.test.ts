@@ -74,7 +74,10 @@ describe.each(KINDS)('$name', (kind) => {
   });
 
   test('values have the same types on a miss, on a hit and on a local hit', async () => {
-    const [loader, reader] = [await openCache(fleets.url(kind)), await openCache(fleets.url(kind), { local: true })];
+    const [loader, reader] = [
+      await openCache(fleets.url(kind)),
+      await openCache(fleets.url(kind), { local: { ttl: '5s' } }),
+    ];
     for (const [name, value] of Object.entries(TYPED)) {
       const key = newKey();
       const reads = [await loader.getOrLoad(key, () => value), await reader.get(key), await reader.get(key)];

@@ -8,4 +8,5 @@ export * from './own-store.ts';
 export * from './quote.ts';
 export * from './sharded-store.ts';
 export * from './store.ts';
+export * from './unknown-option.ts';
 export * from './watched-store.ts';

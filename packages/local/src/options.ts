@@ -1,4 +1,3 @@
-import { inspect } from 'node:util';
 import {
   type Clock,
   type Duration,
@@ -7,6 +6,7 @@ import {
   quoteValue,
   RingwayError,
   systemClock,
+  unknownOption,
 } from '@ringway/contract';
 import { estimateSize } from './estimate-size.ts';
 import type { EvictionPolicy, PolicyFactory } from './policy.ts';
@@ -92,9 +92,7 @@ function checkNames(options: unknown, known: readonly string[], owner: string): 
     throw invalid(`The options of ${owner}`, `an object with any of ${known.join(', ')}`, options, kindOf);
   }
   for (const name in options) {
-    if (!known.includes(name)) {
-      throw new RingwayError('INVALID_OPTION', `${owner} has no option ${inspect(name)}; it takes ${known.join(', ')}`);
-    }
+    if (!known.includes(name)) throw unknownOption(name, known, owner);
   }
 }
 

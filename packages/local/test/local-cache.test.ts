@@ -184,7 +184,7 @@ describe('expiry', () => {
 
 describe('options', () => {
   it.each([
-    [{ max: 5 }, /no option 'max'; it takes maxEntries/],
+    [{ max: 5 }, /'max' is not an option of LocalCache; its options are maxEntries/],
     [100, /options of LocalCache must be an object/],
     [null, /options of LocalCache must be an object/],
     [{ maxEntries: 0 }, /maxEntries must be a whole number/],

@@ -1,8 +1,17 @@
-import type { Duration } from '@ringway/contract';
+import { type Duration, type NodeAddress, RingwayError } from '@ringway/contract';
 import type { PolicyOption } from '@ringway/local';
 import { DEFAULTS } from './defaults.ts';
 import { NAMESPACE_READERS, type NamespaceOptions } from './namespace-options.ts';
-import { aFunction, checked, duration, flag, positiveDuration, readOptions, wholeNumber } from './readers.ts';
+import {
+  aFunction,
+  checked,
+  duration,
+  flag,
+  positiveDuration,
+  type Read,
+  readOptions,
+  wholeNumber,
+} from './readers.ts';
 import { fleetUrl, ROUTER_READERS, type RouterOptions } from './router-options.ts';
 
 /** The bounds of the local tier. */
@@ -11,7 +20,7 @@ export interface LocalOptions {
   readonly maxEntries?: number | undefined;
   /** Default 64 MiB. */
   readonly maxBytes?: number | undefined;
-  /** The longest that a copy is served, and so the bound on staleness without a bus. Default 5 s. */
+  /** The longest that a copy is served, and so the bound on staleness. Required without a `bus`; default 5 s with one. */
   readonly ttl?: Duration | undefined;
   /** Default `'s3-fifo'`. */
   readonly policy?: PolicyOption<string> | undefined;
@@ -21,7 +30,7 @@ export interface LocalOptions {
 export interface CacheOptions extends Omit<NamespaceOptions, 'local'>, RouterOptions {
   /** Keeps this application's keys, tags, filters and bus apart from those of others on the same fleet. */
   readonly prefix?: string | undefined;
-  /** Keeps copies of hot entries inside the process. Default off. */
+  /** Keeps copies of hot entries inside the process. It needs a `bus` or a `ttl` of its own. Default off. */
   readonly local?: boolean | LocalOptions | undefined;
   /** The URL of one Redis server, through which writes drop other processes' local copies. */
   readonly bus?: string | undefined;
@@ -41,6 +50,8 @@ export interface TierSettings {
   readonly maxEntries: number | undefined;
   readonly maxBytes: number | undefined;
   readonly ttlMs: number;
+  /** Whether the user chose `ttlMs`, and so accepts copies of that age. */
+  readonly hasOwnTtl: boolean;
   readonly policy: PolicyOption<string> | undefined;
 }
 
@@ -54,16 +65,16 @@ const LOCAL_READERS = {
 
 function local(value: unknown, name: string): TierSettings | false {
   if (typeof value !== 'object' && !flag(value, name)) return false;
-  const {
-    maxEntries,
-    maxBytes,
-    ttl = DEFAULTS.localTtl,
-    policy,
-  } = readOptions(LOCAL_READERS, typeof value === 'object' ? value : {}, name);
+  const { maxEntries, maxBytes, ttl, policy } = readOptions(
+    LOCAL_READERS,
+    typeof value === 'object' ? value : {},
+    name,
+  );
   return {
     maxEntries: maxEntries ?? (maxBytes === undefined ? DEFAULTS.localMaxEntries : undefined),
     maxBytes: maxBytes ?? DEFAULTS.localMaxBytes,
-    ttlMs: ttl,
+    ttlMs: ttl ?? DEFAULTS.localTtl,
+    hasOwnTtl: ttl !== undefined,
     policy,
   };
 }
@@ -83,3 +94,15 @@ export const CACHE_READERS = {
   closeTimeout: duration,
   random: aFunction<() => number>,
 };
+
+export type CacheSettings = Read<typeof CACHE_READERS>;
+
+/** Without a bus, a process serves its copy after another's write is confirmed. Only the user can accept that. */
+export function checkTier([node]: readonly NodeAddress[], { local, bus }: CacheSettings): void {
+  if (!local || local.hasOwnTtl || bus !== undefined || node?.backend === 'memory') return;
+  throw new RingwayError(
+    'INVALID_OPTION',
+    "local needs a bus, such as bus: 'redis://host', or its copies outlive other processes' writes. " +
+      "To accept copies that are stale for a time, give that time as local.ttl: local: { ttl: '5s' }",
+  );
+}

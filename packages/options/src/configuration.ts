@@ -1,9 +1,10 @@
 import { type NodeAddress, RingwayError } from '@ringway/contract';
-import { CACHE_READERS } from './cache-options.ts';
+import { CACHE_READERS, type CacheSettings } from './cache-options.ts';
 import type { FleetUrl } from './change-options.ts';
 import { checkGroupOptions } from './group-options.ts';
 import { findOption, type Read, type Readers, readOptions } from './readers.ts';
 import type { ROUTER_READERS, RouterSettings } from './router-options.ts';
+import { checkGutterParameters, checkTlsIsUsed, refuseCacheOptions } from './unused-options.ts';
 import { parseFleetUrl, type UrlContext } from './url/parse-url.ts';
 
 /** What a URL and an options object say together. */
@@ -19,6 +20,8 @@ export interface Configuration<Settings = RouterSettings> {
     what?: string,
     protocol?: NodeAddress['protocol'],
   ): { nodes: NodeAddress[]; parameters: Settings };
+  /** Refuses a fleet with which none of the URLs would use the `tls` option. */
+  checkTls(fleet: readonly NodeAddress[]): void;
 }
 
 export function readConfiguration<R extends typeof ROUTER_READERS>(
@@ -27,23 +30,38 @@ export function readConfiguration<R extends typeof ROUTER_READERS>(
   options: unknown,
   owner: string,
 ): Configuration<Read<R>> {
+  refuseCacheOptions(readers, options, owner);
   const inCode = readOptions(readers, options, owner);
   const { stores = {}, protocol, family, username, password } = inCode as RouterSettings;
   const read = (text: FleetUrl, context: UrlContext): { nodes: NodeAddress[]; parameters: Read<R> } => {
     const { nodes, query } = parseFleetUrl(text, context);
-    // One URL serves a cache and a router, which has no use for some of the parameters.
-    const parameters = readOptions(CACHE_READERS, properlyNamed(CACHE_READERS, query), `${owner}'s URL`) as Read<R>;
+    const named = properlyNamed(CACHE_READERS, query);
+    refuseCacheOptions(readers, named, `${owner}'s URL`);
+    const parameters = readOptions(readers, named, `${owner}'s URL`);
     checkGroupOptions(nodes, parameters);
     return { nodes, parameters };
   };
   const first = { schemes: Object.keys(stores), protocol, family, login: { username, password } };
   const { nodes, parameters } = read(url, first);
-  const settings = { ...inCode, ...parameters };
+  const settings = override(inCode, parameters);
   checkGroupOptions(nodes, settings);
   const urlContext = { ...first, login: { ...first.login, backend: nodes[0]?.backend } };
   const readUrl: Configuration<Read<R>>['readUrl'] = (text, what, usual = protocol) =>
     read(text, { ...urlContext, what, protocol: usual });
-  return { nodes, settings, urlContext, readUrl };
+  const { gutter, bus, tls } = settings as CacheSettings;
+  const spare = gutter === undefined ? undefined : readUrl(gutter, 'gutter');
+  if (spare) checkGutterParameters(spare.parameters, settings);
+  const busNodes = tls && bus !== undefined ? parseFleetUrl(bus, { ...urlContext, what: 'bus' }).nodes : [];
+  const checkTls = (fleet: readonly NodeAddress[]): void =>
+    checkTlsIsUsed([...fleet, ...(spare?.nodes ?? []), ...busNodes], settings);
+  checkTls(nodes);
+  return { nodes, settings, urlContext, readUrl, checkTls };
+}
+
+/** `?local=true` says only that there is a tier, so its bounds stay as the code gave them. */
+function override<Settings extends object>(inCode: Settings, inUrl: Settings): Settings {
+  const { local } = inCode as CacheSettings;
+  return { ...inCode, ...inUrl, ...(local && (inUrl as CacheSettings).local && { local }) };
 }
 
 /** Reads `?stale_for=`, `?TTL=` and `?tags=a,b` as they are meant. */

@@ -11,6 +11,7 @@ export * from './namespace-options.ts';
 export * from './readers.ts';
 export * from './router-options.ts';
 export type { Schema, SchemaResult } from './schema.ts';
+export { checkTlsIsUsed } from './unused-options.ts';
 export * from './url/format-url.ts';
 export * from './url/parse-url.ts';
 export * from './url/schemes.ts';

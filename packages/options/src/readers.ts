@@ -1,4 +1,4 @@
-import { kindOf, parseDuration, quoteValue, RingwayError } from '@ringway/contract';
+import { kindOf, parseDuration, quoteValue, RingwayError, unknownOption } from '@ringway/contract';
 
 /** Checks one option and gives its value. Scalars may come as text, as they do from a URL. */
 export type Reader<T> = (value: unknown, name: string) => T;
@@ -14,7 +14,7 @@ export function readOptions<R extends Readers>(readers: R, options: unknown, own
   }
   for (const name of Object.keys(options)) {
     const value = (options as Record<string, unknown>)[name];
-    if (!Object.hasOwn(readers, name)) throw unknownOption(readers, name, owner);
+    if (!Object.hasOwn(readers, name)) throw unknownOption(name, offered(readers), owner);
     if (value !== undefined) read[name] = (readers[name] as Reader<unknown>)(value, name);
   }
   return read as Read<R>;
@@ -26,10 +26,19 @@ export function findOption(readers: Readers, typed: string): string | undefined 
   return Object.keys(readers).find((name) => name.toLowerCase() === plain);
 }
 
-function unknownOption(readers: Readers, name: string, owner: string): RingwayError {
-  const meant = findOption(readers, name);
-  const hint = meant ? `did you mean ${meant}?` : `its options are ${Object.keys(readers).join(', ')}`;
-  return new RingwayError('INVALID_OPTION', `${quoteValue(name)} is not an option of ${owner}; ${hint}`);
+const removed = new WeakSet<Reader<unknown>>();
+
+/** Stands in the place of an option that is gone, and refuses it. `why` also says what to write instead. */
+export function removedOption(why: string): Reader<never> {
+  const reader: Reader<never> = (_value, name) => {
+    throw new RingwayError('INVALID_OPTION', `${name} is no longer an option: ${why}`);
+  };
+  removed.add(reader);
+  return reader;
+}
+
+function offered(readers: Readers): string[] {
+  return Object.keys(readers).filter((name) => !removed.has(readers[name] as Reader<unknown>));
 }
 
 export function invalidOption(name: string, wanted: string, value: unknown): RingwayError {

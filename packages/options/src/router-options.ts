@@ -14,6 +14,7 @@ import {
   oneOf,
   type Read,
   type Reader,
+  removedOption,
   secret,
   wholeNumber,
 } from './readers.ts';
@@ -71,7 +72,7 @@ export interface RouterOptions extends SetNodesOptions, GroupOptions {
   readonly password?: string | undefined;
   /** `4` or `6` connects to a host name's addresses of that family only. Default 0, which tries both. */
   readonly family?: 0 | 4 | 6 | undefined;
-  /** For `rediss://`, `valkeys://` and `memcacheds://`: a private CA, a client certificate and the like. */
+  /** For `rediss://`, `valkeys://` and `memcacheds://`: a private CA, a client certificate and the like. Refused if no URL uses TLS. */
   readonly tls?: ConnectionOptions | undefined;
   /** Stores of your own, by URL scheme. */
   readonly stores?: Readonly<Record<string, StoreFactory>> | undefined;
@@ -87,11 +88,10 @@ export function fleetUrl(value: unknown): FleetUrl {
 }
 
 /** Refuses an option with which a deployment once walked a change through its phases. */
-function removed(_value: unknown, name: string): never {
-  const remedy =
-    'Leave out previous, phase and since, and deploy the new URL with coordinate on, or run ringway reshard';
-  refuse(`${name} is no longer an option: the fleet's record runs the phases of a change. ${remedy}`);
-}
+const removed = removedOption(
+  "the fleet's record runs the phases of a change. " +
+    'Leave out previous, phase and since, and deploy the new URL with coordinate on, or run ringway reshard',
+);
 
 function probeInterval(value: unknown, name: string): number {
   const intervalMs = finiteDuration(value, name);

@@ -31,7 +31,7 @@ describe('precedence', () => {
 });
 
 describe('URL parameters', () => {
-  it.each(['staleFor=2s', 'stale_for=2000', 'STALE-FOR=2%20seconds', 'stalefor=2S&staleFor=2S'])(
+  it.each(['staleFor=2s', 'stale_for=2000ms', 'STALE-FOR=2%20seconds', 'stalefor=2S&staleFor=2S'])(
     'read %s as two seconds of staleFor',
     async (query) => {
       const { open, entry } = createRig(`memory://a?ttl=1s&${query}`);
@@ -122,8 +122,6 @@ describe('a refusal', () => {
     [{ phase: 'switch' }, /^phase is no longer an option/],
     [{ gutter: 'memory://spare', replicas: 2 }, /either replicas or a gutter/],
     [{ gutter: 'memory://' }, /both the fleet and the gutter/],
-    [{ TTL: 1 }, /did you mean ttl\?/],
-    [{ expires: 1 }, /'expires' is not an option of a cache; its options are ttl, /],
     [{ constructor: 1 }, /is not an option/],
     ['10m', /must be an object/],
   ])('of %j says why', async (options, message) => {

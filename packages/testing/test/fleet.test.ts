@@ -117,7 +117,7 @@ test.each([
   [{ backend: 'redis', nodes: 0 }, 'nodes must be'],
   [{ backend: 'redis', nodes: 101 }, 'nodes must be'],
   [{ backend: 'redis', args: '--port 1' }, 'args must be an array'],
-  [{ backend: 'redis', node: 3 }, "got 'node'"],
+  [{ backend: 'redis', node: 3 }, 'did you mean nodes?'],
 ])('the options %j are refused', async (options, message) => {
   await expect(startFleet(options as never)).rejects.toMatchObject({
     code: 'INVALID_OPTION',

@@ -101,8 +101,8 @@ describe('a replicated fleet', SIDE_BY_SIDE, () => {
 });
 
 test.each([
-  [{ backend: 'redis+cluster', nodes: 3 }, 'are backend, shards, emptyShards, replicas'],
-  [{ backend: 'redis', replicas: 1 }, "got 'replicas'"],
+  [{ backend: 'redis+cluster', nodes: 3 }, "'nodes' is not an option of startFleet for redis+cluster"],
+  [{ backend: 'redis', replicas: 1 }, "'replicas' is not an option"],
   [{ backend: 'redis+cluster', shards: 0 }, 'shards must be'],
   [{ backend: 'redis+cluster', replicas: 6 }, 'replicas must be'],
   [{ backend: 'redis+cluster', shards: 2, autoFailover: true }, 'needs 3 shards'],

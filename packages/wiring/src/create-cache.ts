@@ -4,6 +4,7 @@ import {
   CACHE_READERS,
   type CacheOptions,
   type Configuration,
+  checkTier,
   DEFAULTS,
   type FleetUrl,
   formatFleetUrl,
@@ -33,7 +34,8 @@ export function createCache<V = unknown>(url: FleetUrl, options?: CacheOptions):
 
 async function openCache<V>(url: FleetUrl, options: CacheOptions | undefined): Promise<Cache<V>> {
   const configuration = readConfiguration(CACHE_READERS, url, options, 'a cache');
-  const { settings } = configuration;
+  const { nodes, settings } = configuration;
+  checkTier(nodes, settings);
   const {
     local,
     bus,

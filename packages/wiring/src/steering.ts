@@ -73,7 +73,11 @@ export function readNodes(
   const lists = [url].flat();
   const isBare =
     lists.length > 0 && lists.every((list) => typeof list === 'string' && /\S/.test(list) && !/:\/\/|@/.test(list));
-  if (!isBare || like.backend === 'memory') return configuration.readUrl(url, what, like.protocol);
+  if (!isBare || like.backend === 'memory') {
+    const read = configuration.readUrl(url, what, like.protocol);
+    configuration.checkTls(read.nodes);
+    return read;
+  }
   const { nodes, parameters } = configuration.readUrl(
     `${like.backend}://${lists.join(',').trim()}`,
     what,

@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import { RingwayError } from '@ringway/contract';
+import { RingwayError, unknownOption } from '@ringway/contract';
 
 export function invalid(rule: string, value: unknown): RingwayError {
   return new RingwayError('INVALID_OPTION', `${rule}; got ${inspect(value)}`);
@@ -9,7 +9,7 @@ export function invalid(rule: string, value: unknown): RingwayError {
 export function refuseStrays(options: { readonly backend: string }, own: readonly string[]): void {
   const known = ['backend', ...own, 'args', 'runtime'];
   const stray = Object.keys(options).find((name) => !known.includes(name));
-  if (stray) throw invalid(`The options of startFleet for ${options.backend} are ${known.join(', ')}`, stray);
+  if (stray) throw unknownOption(stray, known, `startFleet for ${options.backend}`);
 }
 
 export function checkedCount(name: string, count: number, least: number, most: number): number {
