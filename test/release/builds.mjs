@@ -1,30 +1,30 @@
-// Builds the last release from git history, and the working tree, as vitest's global setup.
+// Builds each release from git history, and the working tree, as vitest's global setup.
 import { cpSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { readManifest, root, run } from '../scripts/checkout.mjs';
 
-const RELEASE_COMMIT = 'eca929f6c117e7a5b27401f1a16dbd5611660b3b';
-
-/** The directory of each built package. */
-export const DIRECTORIES = {
-  release: join(root, 'node_modules/.cache/ringway', RELEASE_COMMIT),
-  current: root,
+const COMMITS = {
+  '0.1.0': 'eca929f6c117e7a5b27401f1a16dbd5611660b3b',
+  '0.2.0': '7013410182f54c369b89acab463e8f9c0a305a62',
 };
 
-export function setup() {
-  ensureRelease();
-  bundle(DIRECTORIES.current);
+/** Where the release is kept once it is built. */
+export function directoryOf(release) {
+  return join(root, 'node_modules/.cache/ringway', COMMITS[release]);
 }
 
-export function ensureRelease() {
-  if (!existsSync(join(DIRECTORIES.release, 'dist'))) buildRelease(DIRECTORIES.release);
+export function setup() {
+  for (const release of Object.keys(COMMITS)) {
+    if (!existsSync(join(directoryOf(release), 'dist'))) buildRelease(release);
+  }
+  bundle(root);
 }
 
 /** The bundler takes whatever lies under node_modules for a dependency, so it runs on a second copy elsewhere. */
-function buildRelease(cached) {
-  console.error(`Building ${RELEASE_COMMIT.slice(0, 7)}, once…`);
-  const archive = archiveOfRelease();
+function buildRelease(release) {
+  console.error(`Building ${release}, once…`);
+  const [archive, cached] = [archiveOf(COMMITS[release]), directoryOf(release)];
   const scratch = mkdtempSync(join(tmpdir(), 'ringway-release-'));
   try {
     unpack(archive, scratch);
@@ -38,9 +38,9 @@ function buildRelease(cached) {
   }
 }
 
-function archiveOfRelease() {
+function archiveOf(commit) {
   try {
-    return run('git', ['archive', RELEASE_COMMIT], {
+    return run('git', ['archive', commit], {
       stdio: ['ignore', 'pipe', 2],
       encoding: 'buffer',
       maxBuffer: 2 ** 28,

@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
-import { keysOn, newKey, newKeys, record } from '../integration/support/clients.ts';
-import { KINDS, redis, shareFleets, urlOf } from '../integration/support/servers.ts';
+import { newKey, newKeys, record } from '../integration/support/clients.ts';
+import { KINDS, redis, shareFleets } from '../integration/support/servers.ts';
 import { current, PAIRS, release } from './versions.ts';
 
 const servers = shareFleets(3);
@@ -28,12 +28,22 @@ const INVALIDATIONS = [
   ['clear', (cache) => cache.clear(), undefined],
 ];
 
-describe.each(KINDS)('on $name', (kind) => {
+const SETTINGS = KINDS.flatMap((kind) => [undefined, true].map((coordinate) => ({ kind, coordinate })));
+
+describe.each(SETTINGS)('on $kind.name, where 0.2.0 has coordinate: $coordinate', ({ kind, coordinate }) => {
+  /** One application in each of two versions. Its prefix gives it a record of its own. */
+  function deploy(sides, options) {
+    const shared = { prefix: newKey(), ...options };
+    return Promise.all(
+      sides.map((side) => side.openCache(servers.url(kind), side === release ? { ...shared, coordinate } : shared)),
+    );
+  }
+
   describe.each(PAIRS)('beside %s, %s', (_first, _second, first, second) => {
     /** One namespace as each of the two sees it, and then the first one's whole cache. */
     async function open(options) {
       const name = newKey();
-      const caches = await Promise.all([first, second].map((side) => side.openCache(servers.url(kind), options)));
+      const caches = await deploy([first, second], options);
       return [...caches.map((cache) => cache.namespace(name, { clearable: true })), caches[0]];
     }
 
@@ -86,20 +96,10 @@ describe.each(KINDS)('on $name', (kind) => {
       await expect.poll(() => reader.get(key)).toBe(left);
       expect(await isLocal(root)).toBe(true);
     });
-
-    test("trusts the other's entries on a node that a change of the fleet adds", async () => {
-      const nodes = servers.nodes(kind);
-      const change = { previous: urlOf(kind, nodes.slice(0, 2)), since: Date.now() };
-      const [key] = await keysOn(servers.url(kind), nodes[2], 1);
-      const writer = await first.openCache(servers.url(kind), { ...change, phase: 'switch' });
-      const reader = await second.openCache(servers.url(kind), { ...change, phase: 'drain' });
-      await writer.set(key, 'moved');
-      expect(await reader.get(key)).toBe('moved');
-    });
   });
 
   test('the two take turns at one value without losing an update', async () => {
-    const caches = await Promise.all([release, current].map((side) => side.openCache(servers.url(kind))));
+    const caches = await deploy([release, current]);
     const key = newKey();
     await Promise.all(
       caches.map(async (cache) => {

@@ -2,10 +2,11 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { PATIENT } from '../integration/support/clients.ts';
-import { DIRECTORIES } from './builds.mjs';
+import { root } from '../scripts/checkout.mjs';
+import { directoryOf } from './builds.mjs';
 
 /** A built package. Each has its own modules, so its clients share nothing with the other's but the servers. */
-function version(name, directory) {
+function version(name, directory = directoryOf(name)) {
   const load = createRequire(join(directory, 'package.json'));
   const opener = (create, defaults) => async (url, options) => {
     const client = await load('ringway')[create](url, { ...defaults, ...options });
@@ -19,17 +20,17 @@ function version(name, directory) {
   };
   return {
     name,
-    directory,
     load,
     openCache: opener('createCache', { ...PATIENT, closeTimeout: '10s' }),
     openRouter: opener('createRouter', { timeout: PATIENT.timeout }),
   };
 }
 
-export const release = version('the release', DIRECTORIES.release);
-export const current = version('this build', DIRECTORIES.current);
+export const oldest = version('0.1.0');
+export const release = version('0.2.0');
+export const current = version('this build', root);
 
-/** Both ways round, for `describe.each`. */
+/** The last release and this build, both ways round, for `describe.each`. */
 export const PAIRS = [
   [release.name, current.name, release, current],
   [current.name, release.name, current, release],

@@ -37,7 +37,7 @@ describe('a value of another realm', () => {
     'new DataView(new Uint8Array([1, 2, 3]).buffer, 1)',
     'new RangeError("far", { cause: new Map([[1, 2]]) })',
     'new AggregateError([new TypeError("one")], "all")',
-  ])('is stored as one of this realm is, which 0.1.0 reads: %s', async (code) => {
+  ])('is stored as one of this realm is: %s', async (code) => {
     const [foreign, local] = [await roundTrip(runInNewContext(code)), await roundTrip(here(code))];
     expect(foreign).toStrictEqual(local);
     expect(foreign).toEqual({ value: here(code), codec: MESSAGEPACK });

@@ -14,13 +14,7 @@ export type CacheName =
   | 'bentocache memory'
   | 'cachified';
 
-export const RELEASE = '0.1.0';
-/** The name under which a worker imports that release. */
-export const RELEASE_PACKAGE = 'ringway-release';
-
-export type CurrentName = BareName | ClusterName | CacheName;
-/** With the suffix, one of Ringway's clients runs on the last release instead of this build. */
-export type ClientName = CurrentName | `${CurrentName} ${typeof RELEASE}`;
+export type ClientName = BareName | ClusterName | CacheName;
 export type PageName = 'Ringway plain' | 'Ringway beside tracking' | 'Ringway tracked page' | 'Ringway tagged page';
 export type LocalName = 'Ringway lru' | 'Ringway default' | 'lru-cache';
 

@@ -2,17 +2,7 @@ import type { Job, Sample } from './job.ts';
 import type { Machine } from './rig/machine.ts';
 import type { Cost } from './rig/profile.ts';
 
-export const SUITES = [
-  'targets',
-  'traffic',
-  'matrix',
-  'cluster',
-  'release',
-  'pages',
-  'scaling',
-  'local',
-  'promises',
-] as const;
+export const SUITES = ['targets', 'traffic', 'matrix', 'cluster', 'pages', 'scaling', 'local', 'promises'] as const;
 export type Suite = (typeof SUITES)[number];
 
 /** One of Ringway's clients against whichever of `peers` is fastest. */

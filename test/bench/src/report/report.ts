@@ -5,7 +5,6 @@ import { section, table, verdict } from './markdown.ts';
 import { reportMatrix } from './matrix.ts';
 import { formatNumber } from './numbers.ts';
 import { reportPages } from './pages.ts';
-import { reportRelease } from './release.ts';
 import { reportTargets } from './targets.ts';
 import { reportTraffic } from './traffic.ts';
 
@@ -66,7 +65,6 @@ export function formatReport(results: Results): string {
     ...reportTraffic(outcomesOf(results, 'race', 'traffic')),
     ...reportMatrix(outcomesOf(results, 'race', 'matrix')),
     ...reportCluster(outcomesOf(results, 'race', 'cluster')),
-    ...reportRelease(outcomesOf(results, 'race', 'release')),
     ...reportPages(outcomesOf(results, 'race', 'pages')),
     ...reportScaling(outcomesOf(results, 'figure')),
     ...reportLocal(outcomesOf(results, 'race', 'local')),

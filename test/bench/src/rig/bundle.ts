@@ -1,10 +1,9 @@
 import { execFile } from 'node:child_process';
-import { existsSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { copyFile, mkdir, mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { RELEASE_PACKAGE } from '../job.ts';
 
 export const BENCH_DIRECTORY = fileURLToPath(new URL('../..', import.meta.url));
 export const ROOT_DIRECTORY = join(BENCH_DIRECTORY, '../..');
@@ -27,13 +26,6 @@ export async function bundleWorker(): Promise<string> {
   ]);
   await copyFile(join(ROOT_DIRECTORY, 'package.json'), join(installed, 'package.json'));
   return join(directory, 'worker/main.mjs');
-}
-
-/** Installs the last release beside that build. The first time, it is built from git history. */
-export async function installRelease(workerProgram: string): Promise<void> {
-  const link = join(workerProgram, '../../node_modules', RELEASE_PACKAGE);
-  if (existsSync(link)) return;
-  await promisify(execFile)(process.execPath, [join(ROOT_DIRECTORY, 'test/release/link-release.mjs'), link]);
 }
 
 async function tsdown(...args: string[]): Promise<void> {

@@ -1,5 +1,4 @@
 import { type ClusterFleet, type Fleet, type FleetBackend, type FleetNode, startFleet } from 'ringway/testing';
-import { installRelease } from './bundle.ts';
 import { Worker } from './worker.ts';
 
 /** Room for every case's keys, and for values of 5 MB. Only cold fills ever cause evictions. */
@@ -15,10 +14,6 @@ export class Rig {
 
   constructor(workerProgram: string) {
     this.#workerProgram = workerProgram;
-  }
-
-  installRelease(): Promise<void> {
-    return installRelease(this.#workerProgram);
   }
 
   startWorker(name: string): Worker {

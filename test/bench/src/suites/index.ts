@@ -4,7 +4,6 @@ import { LOCAL } from './local.ts';
 import { MATRIX } from './matrix.ts';
 import { PAGES } from './pages.ts';
 import { PROMISES } from './promises.ts';
-import { AGAINST_RELEASE } from './release.ts';
 import { SCALING } from './scaling.ts';
 import { TARGETS } from './targets.ts';
 import { TRAFFIC } from './traffic.ts';
@@ -14,7 +13,6 @@ export const CASES: readonly Case[] = [
   ...TRAFFIC,
   ...MATRIX,
   ...CLUSTER,
-  ...AGAINST_RELEASE,
   ...PAGES,
   ...SCALING,
   ...LOCAL,

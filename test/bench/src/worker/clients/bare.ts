@@ -1,13 +1,12 @@
 import type { BareName } from '../../job.ts';
 import { type Client, type OpenClient, RINGWAY_LIMITS, TIMEOUT_MS, TTL_MS, TTL_SECONDS } from './client.ts';
 import { connectIoredis, connectNodeRedis, redisUrl } from './redis-connections.ts';
-import { importRingway } from './ringway.ts';
 
 /** The Redis clients offer both: a short reply costs them less as a string, and a long one as a Buffer. */
 const BUFFERS_FROM_BYTES = 10_000;
 
 export async function openRouter(url: string): Promise<Client> {
-  const { createRouter } = await importRingway();
+  const { createRouter } = await import('ringway');
   const router = await createRouter(url, RINGWAY_LIMITS);
   const options = { ttl: TTL_MS };
   return {

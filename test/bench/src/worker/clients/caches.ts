@@ -4,12 +4,11 @@ import type { Cache, CacheOptions, CallOptions } from 'ringway';
 import type { Address, CacheName } from '../../job.ts';
 import { type Client, type Load, type OpenClient, RINGWAY_LIMITS, TIMEOUT_MS, TTL_MS } from './client.ts';
 import { connectIoredis, connectNodeRedis, redisUrl } from './redis-connections.ts';
-import { importRingway } from './ringway.ts';
 
 const LOCAL_ENTRIES = 20_000;
 
 export async function connectCache(server: Address, options: CacheOptions = {}): Promise<Cache> {
-  const { createCache } = await importRingway();
+  const { createCache } = await import('ringway');
   // Encoding 256 values of 500 KB can block the process for longer than the default lease, and lose the fills.
   const lifetimes = { ttl: TTL_MS, leaseTtl: TIMEOUT_MS };
   return createCache(redisUrl(server), { ...lifetimes, ...RINGWAY_LIMITS, ...options });
