@@ -5,7 +5,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import pg from 'pg';
 import { createCache } from 'ringway';
-import { startRelay } from 'ringway/postgres';
+import { startRelay, watchPool } from 'ringway/postgres';
 import { Shop } from './shop.ts';
 
 const CHECK_VIOLATION = '23514';
@@ -14,7 +14,7 @@ const pool = new pg.Pool({ connectionString: process.env.DATABASE_URL });
 // Without a listener, an idle connection that fails would end the process.
 pool.on('error', (error) => console.error(error.message));
 const cache = await createCache(process.env.CACHE_URL ?? 'memory://');
-const shop = new Shop(cache, pool);
+const shop = new Shop(cache, watchPool(pool, cache));
 const relay = await startRelay(cache, pool, {
   namespaces: [shop.products],
   onError: (error) => console.error(error.message),

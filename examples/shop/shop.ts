@@ -11,11 +11,9 @@ export interface Product {
 export class Shop {
   readonly products: Cache<Product>;
   readonly #pages: Cache<string>;
-  readonly #cache: Cache;
   readonly #pool: pg.Pool;
 
   constructor(cache: Cache, pool: pg.Pool) {
-    this.#cache = cache;
     this.#pool = pool;
     this.products = cache.namespace<Product>('products', { ttl: '1h' });
     // A page goes with any row that it shows, by `trackReads`, and when a row joins its category, by its tag.
@@ -41,26 +39,20 @@ export class Shop {
     });
   }
 
-  /**
-   * Sells one of each, or nothing, and gives the total. The outbox would invalidate the rows a moment later in any
-   * case; with `write`, the buyer's very next page is already new.
-   */
-  async checkout(ids: readonly string[]): Promise<number> {
-    const { result } = await this.#cache.transaction(() =>
-      this.#inTransaction(async (client) => {
-        let total = 0;
-        // Always in one order, so that two checkouts cannot deadlock.
-        for (const id of ids.toSorted()) {
-          const sell = 'UPDATE products SET stock = stock - 1 WHERE id = $1 RETURNING price';
-          const { result: sold } = await this.products.write(id, () => client.query<{ price: number }>(sell, [id]));
-          if (!sold.rows[0]) throw new Error(`There is no product ${id}`);
-          total += sold.rows[0].price;
-        }
-        await client.query('INSERT INTO orders (product_ids, total) VALUES ($1, $2)', [ids, total]);
-        return total;
-      }),
-    );
-    return result;
+  /** Sells one of each, or nothing, and gives the total. The pool is watched, so the buyer's very next page is new. */
+  checkout(ids: readonly string[]): Promise<number> {
+    return this.#inTransaction(async (client) => {
+      let total = 0;
+      // Always in one order, so that two checkouts cannot deadlock.
+      for (const id of ids.toSorted()) {
+        const sell = 'UPDATE products SET stock = stock - 1 WHERE id = $1 RETURNING price';
+        const [sold] = (await client.query<{ price: number }>(sell, [id])).rows;
+        if (!sold) throw new Error(`There is no product ${id}`);
+        total += sold.price;
+      }
+      await client.query('INSERT INTO orders (product_ids, total) VALUES ($1, $2)', [ids, total]);
+      return total;
+    });
   }
 
   async #load(ids: readonly string[]): Promise<Map<string, Product>> {
