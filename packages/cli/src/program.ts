@@ -140,6 +140,7 @@ function addOutboxCommands(program: Command, context: Context, finish: (code: Ex
     .option('-t, --tag <template>', "a tag that it invalidates, such as 'brand:{brand_id}'; repeatable", collect)
     .option('-n, --namespace <name>', "the keys' namespace; repeat it for a nested one", collect)
     .option('--schema <name>', "the table's schema (default: found on the search_path)")
+    .option('--replace', "remove the table's other watches of this namespace")
     .action((table, flags) => finish(outboxSql(table, flags, context)));
 }
 

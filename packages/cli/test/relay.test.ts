@@ -2,7 +2,7 @@ import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { promisify } from 'node:util';
-import { readBacklog } from 'ringway/postgres';
+import { readBacklog, watchTableSql } from 'ringway/postgres';
 import { expect, onTestFinished, test } from 'vitest';
 import { newKey, openCache } from '../../../test/integration/support/clients.ts';
 import { shareProcesses, TSX } from '../../../test/integration/support/processes.ts';
@@ -130,6 +130,11 @@ test('without pg, it says what to install, and the SQL can still be printed', as
   expect((await run('outbox-sql', '--outbox', 'other')).stdout).toContain('CREATE SCHEMA "other"');
 });
 
+test('outbox-sql --replace prints what watchTable runs with that option', async () => {
+  const { stdout } = await ringway(['outbox-sql', 'products', '--key', '{id}', '--replace']);
+  expect(stdout).toBe(watchTableSql('products', { keys: '{id}', replace: true }));
+});
+
 test.each([
   [['relay', 'memcached://a'], /set DATABASE_URL/],
   [['relay', 'postgres://db/shop'], /set CACHE_URL/],
@@ -138,6 +143,7 @@ test.each([
   [['relay', 'memcached://a', 'postgres://db/a', '--report-every', '5'], /must have a unit/],
   [['outbox-sql', 'products'], /--key/],
   [['outbox-sql', '--key', '{id}'], /Name the table/],
+  [['outbox-sql', '--replace'], /Name the table/],
 ])('%j is refused', async (args, message) => {
   expect(await json(args)).toMatchObject({ code: 2, error: { message: expect.stringMatching(message) } });
 });

@@ -10,11 +10,12 @@ export interface SqlFlags {
   readonly tag?: readonly string[];
   readonly namespace?: readonly string[];
   readonly schema?: string;
+  readonly replace?: boolean;
 }
 
 export function outboxSql(table: string | undefined, flags: SqlFlags, { terminal }: Context): ExitCode {
-  const { outbox, notify, key: keys, tag: tags, namespace, schema } = flags;
-  if (table === undefined && (keys ?? tags ?? namespace ?? schema) !== undefined) {
+  const { outbox, notify, key: keys, tag: tags, namespace, schema, replace } = flags;
+  if (table === undefined && (keys ?? tags ?? namespace ?? schema ?? replace) !== undefined) {
     throw new UsageError('Name the table that these flags are for');
   }
   if (table !== undefined && (keys ?? tags) === undefined) {
@@ -24,7 +25,7 @@ export function outboxSql(table: string | undefined, flags: SqlFlags, { terminal
   const sql =
     table === undefined
       ? installOutboxSql({ outbox, notify })
-      : watchTableSql(table, { outbox, schema, keys, tags, namespace: namespace?.join('/') });
+      : watchTableSql(table, { outbox, schema, keys, tags, replace, namespace: namespace?.join('/') });
   terminal.report({ sql }, () => {
     const lines = sql.trimEnd().split('\n');
     if (lines.some((line) => printable(line) !== line)) {
