@@ -28,9 +28,18 @@ async function mapEachChunk<T, R>(items: readonly T[], map: (chunk: readonly T[]
   return results;
 }
 
-/** `mapInChunks` without the results. A single item, which is the usual case, costs no promise beyond its own. */
-export function visitInChunks<T>(items: readonly T[], visit: (item: T) => Promise<unknown>): Promise<unknown> {
-  return items.length === 1 ? visit(items[0] as T) : mapInChunks(items, visit);
+/**
+ * `mapInChunks` without the results. A single item, which is the usual case, costs no promise beyond its own, and
+ * visits that all end at once cost none.
+ */
+export function visitInChunks<T>(items: readonly T[], visit: (item: T) => unknown): Promise<unknown> | undefined {
+  for (let index = 0; index < items.length; index++) {
+    const visiting = visit(items[index] as T);
+    if (!(visiting instanceof Promise)) continue;
+    if (index === items.length - 1) return visiting;
+    return Promise.all([visiting, mapInChunks(items.slice(index + 1), visit)]);
+  }
+  return undefined;
 }
 
 /**

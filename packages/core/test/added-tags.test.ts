@@ -95,7 +95,7 @@ describe('addTags', () => {
     await cache.invalidateTags('of x');
     expect([...(await cache.getMany(['x', 'y'])).keys()]).toEqual(['y']);
     const mistaken = (_, { addTags }) => addTags('other', 't') ?? new Map();
-    await expect(cache.getOrLoadMany(['z'], mistaken)).rejects.toThrow(/'other', which was not asked for/);
+    await expect(cache.getOrLoadMany(['z'], mistaken)).rejects.toThrow(/not asked for/);
   });
 
   it('past the limit returns the value, stores nothing, and says why', async () => {

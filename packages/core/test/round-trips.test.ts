@@ -1,3 +1,5 @@
+import { createHook } from 'node:async_hooks';
+import { setImmediate } from 'node:timers/promises';
 import { createCache, createMemoryStore } from 'ringway';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { ManualClock } from '../../testing/src/manual-clock.ts';
@@ -139,4 +141,23 @@ it('a delete takes one, a touch two, and an update two', async () => {
   const counts = [];
   for (const call of calls) counts.push(await trips(call));
   expect(counts).toEqual([2, 2, 1]);
+});
+
+it('a cold fill makes at most 16 promises, with those of its loader and of the await', async () => {
+  const cache = await createCache('memory://');
+  onTestFinished(() => cache.close());
+  let promises = 0;
+  const hook = createHook({
+    init(_, type) {
+      if (type === 'PROMISE') promises++;
+    },
+  });
+  // Whatever the test runner has queued must have run.
+  await setImmediate();
+  hook.enable();
+  const value = await cache.getOrLoad('k', async () => 'value');
+  hook.disable();
+  expect([value, await cache.get('k')]).toEqual(['value', 'value']);
+  expect(promises).toBeGreaterThan(5);
+  expect(promises).toBeLessThanOrEqual(16);
 });

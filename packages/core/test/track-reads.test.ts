@@ -139,7 +139,7 @@ describe('a value is returned but not stored', () => {
   const failing = () => Promise.reject('no');
 
   it.each([
-    ['a get missed', (cache) => cache.get('nothing'), /get of 'nothing' missed/],
+    ['a get missed', (cache) => cache.get('nothing'), /get missed/],
     ['it passes the limit', (cache) => cache.getOrLoadMany(numbered(1025), () => new Map()), /more than 1024/],
     [
       'a read is still running',

@@ -12,8 +12,12 @@ export default {
     breaks: OLD_PAGE,
     needs: [theme('slowRowNode')],
     edits: [
-      ['core/src/cache/write/invalidate.ts', '[this.#delete(keys), ', '[this.#delete(marks), this.#delete(keys), '],
-      ['core/src/cache/write/invalidate.ts', '(await this.#delete(marks)) && confirmed', 'confirmed'],
+      ['core/src/cache/write/invalidate.ts', '[this.delete(keys), ', '[this.delete(marks), this.delete(keys), '],
+      [
+        'core/src/cache/write/invalidate.ts',
+        'if (marks.length > 0 && !(',
+        'if (keys.length + blocks.length === 0 && !(',
+      ],
     ],
   },
   'tags-after-a-replay': {
@@ -26,7 +30,7 @@ export default {
     family: 'page-races',
     breaks: OLD_PAGE,
     needs: [theme('rowInTier')],
-    edits: [['core/src/cache/read/situate.ts', 'local: false,', '']],
+    edits: [['core/src/cache/read/read.ts', 'local: false,', '']],
   },
   'token-for-a-row': {
     family: 'page-races',
@@ -50,13 +54,13 @@ export default {
     family: 'page-races',
     breaks: OLD_PAGE,
     needs: [theme('shakyRow')],
-    edits: [['core/src/cache/read/results.ts', 'else parent?.forfeit();', '']],
+    edits: [['core/src/cache/read/answers.ts', 'else read.terms.parent?.forfeit();', '']],
   },
   'missed-row-is-unguarded': {
     family: 'page-races',
     breaks: OLD_PAGE,
     needs: [theme('shakyRow')],
-    edits: [['core/src/cache/read/read.ts', 'request.terms.parent?.missed(request.name);', '']],
+    edits: [['core/src/cache/read/read.ts', 'terms.parent?.missed();', '']],
   },
   'token-for-a-denial': {
     family: 'page-races',
@@ -68,7 +72,7 @@ export default {
     family: 'page-races',
     breaks: OLD_PAGE,
     needs: [theme('steadyPage')],
-    edits: [['core/src/cache/read/situate.ts', ' || parent !== undefined', '']],
+    edits: [['core/src/cache/read/read.ts', ' || parent !== undefined', '']],
   },
   'tracked-read-needs-a-tracked-entry': {
     family: 'page-races',
@@ -81,8 +85,8 @@ export default {
     breaks: OLD_PAGE,
     needs: [theme('untrackedRival')],
     edits: [
-      ['core/src/cache/read/flight.ts', '(this.order.terms.tracked || !tracked)', 'true'],
-      ['core/src/cache/read/results.ts', ' && suits(entry, request.terms)', ''],
+      ['core/src/cache/read/flights.ts', '(this.read.terms.tracked || !tracked)', 'true'],
+      ['core/src/cache/read/answers.ts', ' && suits(entry, read.terms)', ''],
     ],
   },
   'tier-follows-dependencies': {
@@ -101,12 +105,12 @@ export default {
     family: 'page-races',
     breaks: OLD_PAGE,
     needs: [theme('writeDuringRender')],
-    edits: [['core/src/cache/read/results.ts', 'result.grew &&', 'false &&']],
+    edits: [['core/src/cache/read/answers.ts', '!result.grew ||', 'true ||']],
   },
   'list-for-the-next-load': {
     family: 'page-races',
     breaks: 'needless load',
     needs: [theme('thirdRead')],
-    edits: [['core/src/cache/read/fill.ts', 'isStorable && added.length > 0 ?', 'false ?']],
+    edits: [['core/src/cache/read/fill.ts', 'storable && added.length > 0 ?', 'false ?']],
   },
 } satisfies PlantedFaults;

@@ -5,15 +5,13 @@ export default {
     family: 'general',
     breaks: 'endless call',
     needs: [failingRefreshes],
-    edits: [['core/src/cache/read/fill.ts', 'end(load, { error });', '']],
+    edits: [['core/src/cache/read/miss.ts', 'for (const flight of flights) flight.result = { error };', '']],
   },
   'handled-refresh-failures': {
     family: 'general',
     breaks: 'unhandled rejection',
     needs: [failingRefreshes],
-    edits: [
-      ['core/src/cache/read/refreshes.ts', 'hidden.report(order.name, ended.error)', 'Promise.reject(ended.error)'],
-    ],
+    edits: [['core/src/cache/read/answers.ts', 'this.#reportHidden(waiter, error)', 'void Promise.reject(error)']],
   },
   'probes-stop-on-close': {
     family: 'general',
@@ -31,12 +29,6 @@ export default {
     family: 'races',
     breaks: 'endless call',
     needs: [theme('batchBehindLeases')],
-    edits: [
-      [
-        'core/src/cache/read/acquire.ts',
-        'if (rest.length === 0) return',
-        'if (rest.length === 0 || loading.length > 0) return',
-      ],
-    ],
+    edits: [['core/src/cache/read/miss.ts', 'if (shutOut.length > 0)', 'if (shutOut.length === waiters.length)']],
   },
 } satisfies PlantedFaults;

@@ -5,7 +5,7 @@ export default {
     family: 'races',
     breaks: CONFIRMED,
     needs: [theme('writeBesideFallback'), ({ replicas }) => replicas > 1],
-    edits: [['core/src/cache/lease/lease.ts', 'hold.replace(entry)', blindPut('hold.node', 'this.key', 'entry')]],
+    edits: [['core/src/cache/lease/lease.ts', 'hold.put(entry)', blindPut('hold.node', 'this.key', 'entry')]],
   },
   'nonce-per-replica': {
     family: 'races',
@@ -14,8 +14,8 @@ export default {
     edits: [
       [
         'core/src/cache/lease/lease.ts',
-        'Hold.take(context, node, key, copy())',
-        'Hold.take(context, node, key, placeholder)',
+        'Hold.take(this.#entries, node, this.key, this.#copy())',
+        'Hold.take(this.#entries, node, this.key, this.placeholder)',
       ],
     ],
   },
@@ -50,13 +50,19 @@ export default {
     family: 'races',
     breaks: 'replicas disagree',
     needs: [theme('setDuringReplace')],
-    edits: [['core/src/cache/write/replace.ts', 'holds[nodes.indexOf(node)]', 'await Hold.find(context, node, key)']],
+    edits: [
+      [
+        'core/src/cache/write/store.ts',
+        'if (this.hasConflict) return true;',
+        'if (this.hasConflict) return true; hold = await Hold.find(this.#entries, node, key);',
+      ],
+    ],
   },
   'replace-looks-again': {
     family: 'races',
     breaks: 'replicas disagree',
     needs: [theme('setDuringReplace')],
-    edits: [['core/src/cache/write/replace.ts', 'nodes.length === 1', 'true']],
+    edits: [['core/src/cache/write/store.ts', "hold === 'failed' || isAlone", 'true']],
   },
   'skipping-a-failed-node': {
     family: 'races',

@@ -7,8 +7,8 @@ export default {
     edits: [
       [
         'core/src/cache/lease/lease.ts',
-        'this.#first.replace(entry)',
-        blindPut('this.#first.node', 'this.key', 'entry'),
+        '(this.#first as Hold).put(entry)',
+        `${blindPut('this.#first.node', 'this.key', 'entry')}.then((outcome) => (this.#first.outcome = outcome))`,
       ],
     ],
   },
@@ -16,24 +16,24 @@ export default {
     family: 'races',
     breaks: CONFIRMED,
     needs: [theme('lateRequest')],
-    edits: [['core/src/cache/write/store.ts', 'hold?.replace(entry)', blindPut('node', 'key', 'entry')]],
+    edits: [['core/src/cache/write/store.ts', 'hold?.put(entry)', blindPut('node', 'key', 'entry')]],
   },
   'conditional-update': {
     family: 'general',
     breaks: 'lost update',
     needs: [calm],
-    edits: [['core/src/cache/write/update.ts', 'hold.replace(stored)', blindPut('node', 'key', 'stored')]],
+    edits: [['core/src/cache/write/update.ts', 'hold.put(stored)', blindPut('node', 'key', 'stored')]],
   },
   'late-joiners': {
     family: 'general',
     breaks: CONFIRMED,
-    edits: [['core/src/cache/read/flights.ts', 'load.call > calls', 'true']],
+    edits: [['core/src/cache/read/flights.ts', 'flight.call > calls', 'true']],
   },
   'waiting-for-a-lease': {
     family: 'general',
     breaks: 'needless load',
     needs: [calm],
-    edits: [['core/src/cache/read/acquire.ts', 'entry && isLeased(entry, clock.now())', 'false']],
+    edits: [['core/src/cache/read/acquire.ts', 'entry && isLeased(entry, now)', 'false']],
   },
   'replace-needs-a-value': {
     family: 'races',
@@ -41,9 +41,9 @@ export default {
     needs: [theme('saveDuringLogout')],
     edits: [
       [
-        'core/src/cache/write/replace.ts',
-        'hasConflict ||=',
-        "await node.put(key, entry.bytes, 60000, 'absent').catch(() => {});\nhasConflict ||=",
+        'core/src/cache/write/store.ts',
+        'this.hasConflict ||=',
+        "await node.put(key, entry.bytes, 60000, 'absent').catch(() => {});\nthis.hasConflict ||=",
       ],
     ],
   },

@@ -5,19 +5,19 @@ export default {
     family: 'races',
     breaks: CONFIRMED,
     needs: [theme('lateSetOfASeenKey')],
-    edits: [['core/src/cache/write/store.ts', 'clock.now()), version)', "clock.now()), 'always')"]],
+    edits: [['core/src/cache/write/store.ts', '        version,\n', "'always',"]],
   },
   'second-try-after-an-outdated-version': {
     family: 'general',
     breaks: CONFIRMED,
     needs: [calls('set')],
-    edits: [['core/src/cache/write/store.ts', "else outcomes.push('replaced');", 'else return true;']],
+    edits: [['core/src/cache/write/store.ts', "this.#note(next ? 'done' : 'replaced', entry)", 'true']],
   },
   'second-look-at-an-entry-newer-than-its-mark': {
     family: 'races',
     breaks: 'needless load',
     needs: [theme('newerThanItsMark')],
-    edits: [['core/src/cache/read/claims.ts', 'token?.isNews === true', 'false']],
+    edits: [['core/src/cache/read/acquire.ts', 'token?.wasMissing === true', 'false']],
   },
   'chunks-have-names-of-their-own': {
     family: 'chunks',
@@ -31,9 +31,9 @@ export default {
     needs: [calm],
     edits: [
       [
-        'core/src/cache/lease/put-whole.ts',
+        'core/src/cache/lease/chunks.ts',
         'return spread.cover(filling.nodes)',
-        'clock.setTimer(20, () => spread.cover(filling.nodes));\nreturn Promise.resolve(true)',
+        'this.#context.clock.setTimer(20, () => spread.cover(filling.nodes));\nreturn Promise.resolve(true)',
       ],
     ],
   },

@@ -6,12 +6,12 @@ export default {
     breaks: 'invalidated value served as stale',
     needs: [theme('failedReload')],
     edits: [
-      ['core/src/cache/read/miss.ts', 'await hits.fallBack(request)', 'hits.decode(request, old)'],
       [
-        'core/src/cache/read/miss.ts',
-        'const { request } = waiter;',
-        'const { request, found: { entry: old } } = waiter;',
+        'core/src/cache/read/answers.ts',
+        'await this.#hits.fallBack(read)',
+        '{ value: this.#hits.decode(read, waiter.old) }',
       ],
+      ['core/src/cache/read/answers.ts', 'waiter.hasFallback =', 'waiter.old = found?.entry;\nwaiter.hasFallback ='],
     ],
   },
 } satisfies PlantedFaults;

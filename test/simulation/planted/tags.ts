@@ -7,9 +7,9 @@ export default {
     needs: [calls('invalidateTags')],
     edits: [
       [
-        'core/src/cache/read/fill.ts',
-        'let drafts = ',
-        'for (const load of loads) if (load.placeholder) load.placeholder = load.placeholder.constructor.create({ kind: 3, change: load.placeholder.change, startedAt: load.placeholder.startedAt, expiresAt: 0, tokens: await this.#context.marks.acquireAll(load.order.terms) });\nlet drafts = ',
+        'core/src/cache/read/miss.ts',
+        'await this.#callLoader(flights));',
+        'await this.#callLoader(flights).then(async (loaded) => { for (const { lease, read } of flights) if (lease) lease.placeholder = { change: lease.placeholder.change, startedAt: lease.placeholder.startedAt, tokens: (await this.#marks.acquireAll(read.terms)) ?? [] }; return loaded; }));',
       ],
     ],
   },
@@ -65,7 +65,7 @@ export default {
         'entry.tokens[index]?.mark === mark',
         'entry.kind === 3 || entry.tokens[index]?.mark === mark',
       ],
-      ['core/src/cache/read/flight.ts', 'marks === this.marks ||', 'true ||'],
+      ['core/src/cache/read/flights.ts', 'marks === this.marks ||', 'true ||'],
     ],
   },
   'refresh-keeps-named-tags': {

@@ -24,7 +24,11 @@ export default {
     breaks: CONFIRMED,
     needs: [theme('exitAfterWrite')],
     edits: [
-      ['core/src/cache/write/invalidate.ts', 'return coherence?.announce(keys);', 'void coherence?.announce(keys);'],
+      [
+        'core/src/cache/tier/copies.ts',
+        'return this.coherence?.announce(keys);',
+        'void this.coherence?.announce(keys);',
+      ],
     ],
   },
 } satisfies PlantedFaults;

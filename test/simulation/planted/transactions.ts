@@ -13,8 +13,8 @@ export default {
       ],
       [
         'core/src/cache/write/write.ts',
-        '    transaction.defer(invalidation);',
-        'transaction.defer(invalidation); await this.#send([invalidation]);',
+        'transaction?.defer(invalidation);',
+        'transaction?.defer(invalidation); if (transaction) return this.#send([invalidation]).then(() => DEFERRED);',
       ],
       ['core/src/cache/write/write.ts', 'transaction?.open ? Promise.resolve(DEFERRED) : ', ''],
     ],
@@ -54,11 +54,7 @@ export default {
     breaks: 'uncommitted row',
     needs: [theme('rollback')],
     edits: [
-      [
-        'core/src/cache/write/write.ts',
-        'if (this.#context.transactions.around(scope)) return this.invalidate(invalidation);',
-        '',
-      ],
+      ['core/src/cache/write/write.ts', 'return this.#defer(invalidation) ?? this.#store(', 'return this.#store('],
     ],
   },
   'private-loads-are-not-stored': {
@@ -74,7 +70,7 @@ export default {
     family: 'page-races',
     breaks: 'uncommitted row',
     needs: [theme('waiterBesideTransaction')],
-    edits: [['core/src/cache/read/flights.ts', "if (load.order.purpose !== 'private') ", '']],
+    edits: [['core/src/cache/read/flights.ts', "if (flight.purpose === 'private') return;", '']],
   },
   'no-refresh-in-a-transaction': {
     family: 'page-races',
@@ -104,6 +100,6 @@ export default {
     family: 'page-races',
     breaks: 'old row inside a transaction',
     needs: [theme('insertInside')],
-    edits: [['core/src/cache/read/miss.ts', 'misses[0]?.request.terms.transaction ?', 'false ?']],
+    edits: [['core/src/cache/read/miss.ts', 'reply && !terms.transaction ?', 'reply ?']],
   },
 } satisfies PlantedFaults;

@@ -11,25 +11,25 @@ export default {
     family: 'races',
     breaks: 'call past its bound',
     needs: [theme('unstoredValue')],
-    edits: [['core/src/cache/read/acquire.ts', 'waiter.stopWaiting();', ';']],
+    edits: [['core/src/cache/read/waiting.ts', 'waiter.stopWaiting();', ';']],
   },
   'limit-on-loads-awaited': {
     family: 'races',
     breaks: 'call past its bound',
     needs: [theme('constantWrites')],
-    edits: [['core/src/cache/read/waiter.ts', 'this.#loadsAwaited <= MAX_LOADS_AWAITED', 'true']],
+    edits: [['core/src/cache/read/waiter.ts', 'this.leasesAwaited <= MAX_LOADS_AWAITED', 'true']],
   },
   'one-unleased-load-at-a-time': {
     family: 'races',
     breaks: 'loads at once',
     needs: [theme('slowLoadWithoutNodes')],
-    edits: [['core/src/cache/read/claims.ts', 'turns.running(load.order.key)', 'undefined']],
+    edits: [['core/src/cache/read/flights.ts', 'this.#unleased.get(flight.read.key)', 'undefined']],
   },
-  'turns-for-updates': {
+  'priority-for-updates': {
     family: 'races',
     breaks: 'call past its bound',
     needs: [theme('distantUpdater')],
-    edits: [['core/src/cache/write/update.ts', 'await isTaken', 'false']],
+    edits: [['core/src/cache/write/update.ts', 'await isBusy', 'false']],
   },
   'limit-on-lost-claims': {
     family: 'races',

@@ -4,7 +4,7 @@ import type { Fleet } from '../fleet/fleet.ts';
 import type { Shutdown } from '../work/shutdown.ts';
 import type { Tally } from './observe/tally.ts';
 
-/** What one cache gives its parts. Each picks those that it uses. */
+/** What all the parts of one cache share. */
 export interface Context {
   readonly fleet: Fleet;
   readonly events: Emitter;
@@ -14,4 +14,7 @@ export interface Context {
   /** From 0 up to 1. */
   readonly random: () => number;
   readonly maxValueBytes: number;
+  readonly maxWaiters: number;
+  /** How long one request to a node may take. */
+  readonly timeoutMs: number;
 }

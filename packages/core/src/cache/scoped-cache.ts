@@ -91,21 +91,21 @@ export class ScopedCache<V> implements Api.Cache<V> {
     checkKey(key);
     const { reads, transactions, context } = this.#engine;
     const waitMs = waitFor === 'leaseTtl' ? terms.leaseTtlMs : waitFor;
-    const found = lookup({ reads, transactions, clock: context.clock }, this.#scope, terms, key, waitMs);
+    const found = lookup(reads, transactions, this.#scope, terms, key, { startedAt: context.clock.now(), waitMs });
     return abortable(found, terms.signal) as Promise<Api.LookupResult<T>>;
   }
 
   async inspect<T extends V = V>(key: string, options?: CallOptions): Promise<Inspection<T>> {
     const terms = this.#termsOfKey(key, options);
-    const { context, inspecting } = this.#engine;
-    const inspection = context.shutdown.track(inspect(inspecting, this.#scope, terms, key));
+    const { context, entries, marks } = this.#engine;
+    const inspection = context.shutdown.track(inspect(entries, marks, this.#scope, terms, key));
     return abortable(inspection, terms.signal) as Promise<Inspection<T>>;
   }
 
   set(key: string, value: V, options?: CallOptions): Promise<Api.Confirmation> {
     try {
       const terms = this.#termsOfKey(key, options);
-      return abortable(this.#engine.commands.set(this.#scope, key, value, terms), terms.signal);
+      return abortable(this.#engine.writes.set(this.#scope, key, value, terms), terms.signal);
     } catch (error) {
       return Promise.reject(error);
     }
@@ -113,23 +113,22 @@ export class ScopedCache<V> implements Api.Cache<V> {
 
   async replace(key: string, value: V, options?: CallOptions): Promise<Api.ReplaceResult> {
     const terms = this.#termsOfKey(key, options);
-    return abortable(this.#engine.commands.replace(this.#scope, key, value, terms), terms.signal);
+    return abortable(this.#engine.writes.replace(this.#scope, key, value, terms), terms.signal);
   }
 
   async touch(key: string, options?: CallOptions): Promise<Api.TouchResult> {
     const terms = this.#termsOfKey(key, options);
-    const { writes, context } = this.#engine;
-    return abortable(context.shutdown.track(writes.touch(this.#scope.keyspace.storedKey(key), terms)), terms.signal);
+    return abortable(this.#engine.writes.touch(this.#scope, key, terms), terms.signal);
   }
 
   async delete(keys: Api.Keys): Promise<Api.Confirmation> {
     this.#checkOpen();
-    return this.#engine.commands.invalidate({ scope: this.#scope, deleted: checkKeys(keys) });
+    return this.#engine.writes.invalidate({ scope: this.#scope, deleted: checkKeys(keys) });
   }
 
   async invalidateTags(tags: Api.Keys): Promise<Api.Confirmation> {
     this.#checkOpen();
-    return this.#engine.commands.invalidate({ scope: this.#scope, tags: checkKeys(tags, 'tag') });
+    return this.#engine.writes.invalidate({ scope: this.#scope, tags: checkKeys(tags, 'tag') });
   }
 
   async write<R>(
@@ -141,13 +140,13 @@ export class ScopedCache<V> implements Api.Cache<V> {
     const names = checkKeys(keys);
     const { tags = [] } = readOptions(WRITE_READERS, options, 'write');
     aFunction(change, 'The change');
-    return this.#engine.commands.write({ scope: this.#scope, deleted: names, created: names, tags }, change);
+    return this.#engine.writes.write({ scope: this.#scope, deleted: names, created: names, tags }, change);
   }
 
   async transaction<R>(work: () => R | PromiseLike<R>): Promise<Api.WriteResult<R>> {
     this.#checkOpen();
     aFunction(work, "The transaction's work");
-    return this.#engine.commands.transaction(work);
+    return this.#engine.writes.transaction(work);
   }
 
   get inTransaction(): boolean {
@@ -164,7 +163,7 @@ export class ScopedCache<V> implements Api.Cache<V> {
     const terms = termsForKey(this.#usable(refineTerms(this.#scope.terms, call)), key);
     aFunction(change, 'The change');
     const update = { change: change as Api.Change<unknown>, terms, keepsTtl: keepTtl };
-    return abortable(this.#engine.commands.update(this.#scope, key, update), terms.signal) as Promise<
+    return abortable(this.#engine.writes.update(this.#scope, key, update), terms.signal) as Promise<
       Api.UpdateResult<R>
     >;
   }
@@ -172,7 +171,7 @@ export class ScopedCache<V> implements Api.Cache<V> {
   async whenConfirmed(options?: WhenConfirmedOptions): Promise<Api.Confirmation> {
     this.#checkOpen();
     const { timeout = DEFAULTS.confirmTimeout } = readOptions(WHEN_CONFIRMED_READERS, options, 'whenConfirmed');
-    return this.#engine.commands.whenConfirmed(this.#scope, timeout);
+    return this.#engine.writes.whenConfirmed(this.#scope, timeout);
   }
 
   get name(): string | undefined {
@@ -187,7 +186,7 @@ export class ScopedCache<V> implements Api.Cache<V> {
     this.#checkOpen();
     const { clearable } = this.#scope;
     if (!clearable) throw new RingwayError('INVALID_OPTION', 'clear() needs a namespace with clearable: true');
-    return this.#engine.commands.invalidate({ scope: this.#scope, clears: true });
+    return this.#engine.writes.invalidate({ scope: this.#scope, clears: true });
   }
 
   get filter(): Api.Filter {
@@ -198,12 +197,12 @@ export class ScopedCache<V> implements Api.Cache<V> {
         const rebuilt = filter.rebuild(keys, readOptions(REBUILD_READERS, options, 'rebuild'));
         // Local copies of values that were made from its denials go with the old blocks.
         return this.#engine.context.shutdown.track(
-          rebuilt.finally(() => this.#engine.writes.changed(filter.blockKeys)),
+          rebuilt.finally(() => this.#engine.copies.announce(filter.blockKeys)),
         );
       },
       add: async (keys) => {
         this.#ownFilter();
-        return this.#engine.commands.invalidate({ scope: this.#scope, created: checkKeys(keys) });
+        return this.#engine.writes.invalidate({ scope: this.#scope, created: checkKeys(keys) });
       },
     };
   }

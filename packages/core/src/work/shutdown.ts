@@ -32,33 +32,43 @@ export class Shutdown {
     return work;
   }
 
-  /** Runs work that may never end. At the deadline or on close it is aborted, and its result no longer awaited. */
-  within<T>(limitMs: number, overdue: () => Error, work: (abort: AbortController) => T | PromiseLike<T>): Promise<T> {
-    if (this.interrupted) return Promise.reject(closedError());
+  /**
+   * Runs work that may never end. At the deadline or on close it is aborted, and its result no longer awaited.
+   * `finish` turns the result or the failure into what is returned or thrown, which saves a load two promises.
+   */
+  within<T, R = T>(
+    limitMs: number,
+    overdue: () => Error,
+    work: (abort: AbortController) => T | PromiseLike<T>,
+    finish: (hasThrown: boolean, outcome: unknown) => R = passOn,
+  ): Promise<R> {
     return new Promise((resolve, reject) => {
       const id = ++this.#lastId;
       const abort = new AbortController();
-      const cleanUp = (): void => {
-        cancelTimer?.();
+      const end = (hasThrown: boolean, outcome: unknown): void => {
+        if (!this.#interrupts.get(id)) return;
         this.#interrupts.delete(id);
+        cancelTimer?.();
+        try {
+          resolve(finish(hasThrown, outcome));
+        } catch (error) {
+          reject(error);
+        }
       };
       const stop = (reason: Error): void => {
-        fail(reason);
+        end(true, reason);
         abort.abort(reason);
       };
       const cancelTimer = limitMs === Infinity ? undefined : this.#clock.setTimer(limitMs, () => stop(overdue()));
       this.#interrupts.set(id, stop);
-      const fail = (error: unknown): void => {
-        cleanUp();
-        reject(error);
-      };
       try {
-        Promise.resolve(work(abort)).then((result) => {
-          cleanUp();
-          resolve(result);
-        }, fail);
+        if (this.interrupted) throw closedError();
+        Promise.resolve(work(abort)).then(
+          (result) => end(false, result),
+          (error: unknown) => end(true, error),
+        );
       } catch (error) {
-        fail(error);
+        end(true, error);
       }
     });
   }
@@ -83,4 +93,9 @@ export class Shutdown {
       };
     });
   }
+}
+
+function passOn<R>(hasThrown: boolean, outcome: unknown): R {
+  if (hasThrown) throw outcome;
+  return outcome as R;
 }

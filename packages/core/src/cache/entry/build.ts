@@ -23,62 +23,52 @@ export interface Contents {
   readonly lifetime?: Lifetime | undefined;
 }
 
-/** The one way into an entry, for a load, a `set` and an `update`: encode, check the size, build. */
-export class EntryBuilder {
-  readonly #context: Pick<Context, 'clock' | 'random' | 'maxValueBytes'>;
-
-  constructor(context: Pick<Context, 'clock' | 'random' | 'maxValueBytes'>) {
-    this.#context = context;
+/** The payload, or the refusal if it is too large for an entry under `marks`. Throws if it cannot be cached at all. */
+export function encodeToStore(
+  context: Context,
+  value: unknown,
+  terms: Terms,
+  marks: readonly string[],
+): Payload | RingwayError {
+  try {
+    const payload = encodeValue(value, terms);
+    return refusalOf(context, storedBytes(marks, payload.bytes.length), terms) ?? payload;
+  } catch (error) {
+    if (error instanceof RingwayError && error.code === 'VALUE_TOO_LARGE') return error;
+    throw error;
   }
+}
 
-  /** Throws if the value cannot be cached. */
-  encode(value: unknown, terms: Terms): Payload {
-    return encodeValue(value, terms);
-  }
+/** Why an entry of this many bytes cannot be stored, if it cannot. */
+export function refusalOf({ maxValueBytes }: Context, bytes: number, { chunkBytes }: Terms): RingwayError | undefined {
+  if (bytes <= maxValueBytes) return undefined;
+  if (chunkBytes === Infinity) return tooLarge(bytes, maxValueBytes, 'Set chunkBytes to store it in chunks');
+  if (bytes <= MAX_CHUNKED_BYTES) return undefined;
+  return tooLarge(
+    bytes,
+    maxValueBytes,
+    `With chunkBytes, the limit is that or ${MAX_CHUNKED_BYTES}, whichever is more`,
+  );
+}
 
-  /** The payload, or the refusal if it is too large for an entry under `marks`. Throws if it cannot be cached at all. */
-  encodeToStore(value: unknown, terms: Terms, marks: readonly string[]): Payload | RingwayError {
-    try {
-      const payload = this.encode(value, terms);
-      return this.refusalOf(storedBytes(marks, payload.bytes.length), terms) ?? payload;
-    } catch (error) {
-      if (error instanceof RingwayError && error.code === 'VALUE_TOO_LARGE') return error;
-      throw error;
-    }
-  }
-
-  /** Why an entry of this many bytes cannot be stored, if it cannot. */
-  refusalOf(bytes: number, { chunkBytes }: Terms): RingwayError | undefined {
-    const { maxValueBytes } = this.#context;
-    if (bytes <= maxValueBytes) return undefined;
-    if (chunkBytes === Infinity) return tooLarge(bytes, maxValueBytes, 'Set chunkBytes to store it in chunks');
-    if (bytes <= MAX_CHUNKED_BYTES) return undefined;
-    return tooLarge(
-      bytes,
-      maxValueBytes,
-      `With chunkBytes, the limit is that or ${MAX_CHUNKED_BYTES}, whichever is more`,
-    );
-  }
-
-  /** Its lifetimes start now. */
-  build(terms: Terms, { payload, tokens, origin, capMs, complete, bounds, lifetime }: Contents): Entry {
-    const { clock, random } = this.#context;
-    const { startedAt, change } = origin;
-    const kind = payload ? Kind.value : Kind.absent;
-    const now = clock.now();
-    const { freshUntil, staleUntil, expiresAt } = lifetime ?? lifetimeOf(kind, terms, now, random(), capMs, bounds);
-    const costMs = now - startedAt;
-    return Entry.create({
-      kind,
-      change,
-      startedAt,
-      costMs,
-      freshUntil,
-      staleUntil,
-      expiresAt,
-      tokens,
-      payload,
-      complete,
-    });
-  }
+/** The entry for a load, a `set` or an `update`. Its lifetimes start now. */
+export function buildEntry({ clock, random }: Context, terms: Terms, contents: Contents): Entry {
+  const { payload, tokens, origin, capMs, complete, bounds, lifetime } = contents;
+  const { startedAt, change } = origin;
+  const kind = payload ? Kind.value : Kind.absent;
+  const now = clock.now();
+  const { freshUntil, staleUntil, expiresAt } = lifetime ?? lifetimeOf(kind, terms, now, random(), capMs, bounds);
+  const costMs = now - startedAt;
+  return Entry.create({
+    kind,
+    change,
+    startedAt,
+    costMs,
+    freshUntil,
+    staleUntil,
+    expiresAt,
+    tokens,
+    payload,
+    complete,
+  });
 }

@@ -57,7 +57,7 @@ export interface EntryFields {
   readonly staleUntil?: number;
   readonly leaseUntil?: number;
   readonly costMs?: number;
-  readonly tokens?: readonly Token[];
+  readonly tokens?: readonly Token[] | undefined;
   readonly payload?: Payload | undefined;
   readonly complete?: boolean | undefined;
 }

@@ -28,8 +28,8 @@ export function unstoredKey(nonce: string): string {
   return `${RESERVED_PREFIX}u:${Buffer.from(nonce, 'latin1').toString('hex')}`;
 }
 
-/** The notice that an update of this stored key is having its turn. */
-export function turnKey(key: string): string {
+/** The notice that an update of this stored key has lost a compare-and-swap, and goes next. */
+export function priorityKey(key: string): string {
   return `${RESERVED_PREFIX}q:${key}`;
 }
 
@@ -108,6 +108,11 @@ export function describeMark(mark: string): Guard {
   }
   const source = isNamed(mark) ? 'named' : mark[0] === TokenPrefix.added ? 'added' : 'inherited';
   return { tag: (type === 'p' ? rest : [first, ...rest]).join(':'), source };
+}
+
+/** Says in a message where a key lies. The key itself may be a secret, so no message holds it. */
+export function inNamespace(namespace: string | undefined): string {
+  return namespace === undefined ? '' : ` in the namespace ${JSON.stringify(namespace)}`;
 }
 
 /** Undoes `storedKey`. */

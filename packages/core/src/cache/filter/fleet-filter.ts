@@ -9,24 +9,20 @@ import type { FilterStats, KeySource, RebuildOptions, RebuildResult } from '../a
 import type { Context } from '../context.ts';
 import { type Entry, Kind, randomNonce } from '../entry/entry.ts';
 import type { Keyspace } from '../entry/keyspace.ts';
-import type { Finder } from '../lease/entries.ts';
-import type { Found, LeaseContext } from '../lease/lease.ts';
-import { rewrite } from '../lease/rewrite.ts';
-import { overwrite } from '../write/store.ts';
+import type { Entries, Found } from '../lease/entries.ts';
+import { store } from '../write/store.ts';
 import { Block, blockIndexOf, type Probe, probeOf } from './block.ts';
 
 const KEYS_PER_REPORT = 10_000;
 const BLOCKS_IN_FLIGHT = 32;
 const INDEXES = Array.from({ length: BLOCK_COUNT }, (_, index) => index);
 
-type FilterContext = LeaseContext &
-  Pick<Context, 'random' | 'shutdown' | 'maxValueBytes'> & { readonly finder: Finder };
-
 /** A namespace's Bloom filter, kept in the fleet. Only a finished block ever says that a key does not exist. */
 export class FleetFilter {
   /** What the next rebuild makes. */
   size: FilterSize;
-  readonly #context: FilterContext;
+  readonly #context: Context;
+  readonly #entries: Entries;
   readonly #keyspace: Keyspace;
   readonly #hash: SeededHash;
   readonly #looks = new SharedWork<Found | undefined>();
@@ -37,9 +33,10 @@ export class FleetFilter {
   readonly #seenKeys = new Map<number, number | undefined>();
   #seenCapacity: number | undefined;
 
-  constructor(context: FilterContext, hash: SeededHash, keyspace: Keyspace, size: FilterSize) {
+  constructor(context: Context, entries: Entries, hash: SeededHash, keyspace: Keyspace, size: FilterSize) {
     this.size = size;
     this.#context = context;
+    this.#entries = entries;
     this.#keyspace = keyspace;
     this.#hash = hash;
   }
@@ -49,7 +46,7 @@ export class FleetFilter {
     const probe = probeOf(this.#hash, key);
     const index = blockIndexOf(probe);
     const blockKey = this.#keyspace.blockKey(index);
-    const entry = (await this.#looks.next(blockKey, () => this.#context.finder.find(blockKey)))?.entry;
+    const entry = (await this.#looks.next(blockKey, () => this.#entries.find(blockKey)))?.entry;
     const block = Block.in(entry);
     this.#observe(index, block);
     return block?.ready && !block.has(probe) ? entry : undefined;
@@ -88,7 +85,7 @@ export class FleetFilter {
     const id = Buffer.from(randomNonce());
     const blocks = INDEXES.map(() => Block.building(size, id));
     const marked = await this.#eachBlock(options, (index, key) =>
-      overwrite(this.#context, key, (origin) => (blocks[index] as Block).toEntry(origin)),
+      store(this.#entries, { key, making: (origin) => (blocks[index] as Block).toEntry(origin) }),
     );
     const keys = await this.#readKeys(await source(), blocks, options);
     const finished = await this.#eachBlock(options, (index, key) => this.#finish(index, key, blocks[index] as Block));
@@ -127,7 +124,7 @@ export class FleetFilter {
     };
     const added = fleet.write(key, ({ waves }) =>
       fleet.sweep(waves, async (node) => {
-        const outcome = await rewrite(node, key, this.#context, edit);
+        const outcome = await this.#entries.rewrite(node, key, edit);
         return outcome !== 'failed' || node.invalidate(key);
       }),
     );
@@ -173,7 +170,7 @@ export class FleetFilter {
     };
     return fleet.sweep(
       fleet.route.plan(key).waves,
-      async (node) => node.serving && (await rewrite(node, key, this.#context, edit)) !== 'failed',
+      async (node) => node.serving && (await this.#entries.rewrite(node, key, edit)) !== 'failed',
     );
   }
 

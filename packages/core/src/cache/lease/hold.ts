@@ -1,21 +1,12 @@
 import type { RingwayError, Version } from '@ringway/contract';
 import { isNodeFault } from '../../node/health.ts';
 import type { Node } from '../../node/node.ts';
-import type { Context } from '../context.ts';
 import { Entry } from '../entry/entry.ts';
 import { storeTtlMs } from '../entry/lifetime.ts';
-import type { Chunks } from './chunks.ts';
-import type { SeenVersions } from './seen-versions.ts';
-import type { Strays } from './strays.ts';
+import type { Entries } from './entries.ts';
 
 /** How a conditional write ended: the key was written, was found empty, held another write, or the node failed. */
 export type Outcome = 'done' | 'gone' | 'replaced' | 'failed';
-
-export type HoldContext = Pick<Context, 'clock'> & {
-  readonly strays: Strays;
-  readonly seen: SeenVersions;
-  readonly chunks: Chunks;
-};
 
 /** How often a version is read again before the key counts as someone else's. */
 const MAX_TRIES = 4;
@@ -26,119 +17,129 @@ const MAX_TRIES = 4;
  */
 export class Hold {
   readonly node: Node;
+  readonly key: string;
+  /** `undefined` while the key is empty. */
+  version: Version | undefined;
   /** What the key holds, as far as is known. `undefined` for bytes that are no entry. */
   entry: Entry | undefined;
   /** Whether `entry` was written through this hold, rather than found. */
-  ours: boolean;
-  version: Version;
-  readonly #key: string;
-  readonly #context: HoldContext;
+  ours = false;
+  /** How its last claim or put ended. */
+  outcome: Outcome | undefined;
+  readonly #entries: Entries;
 
-  private constructor(
-    context: HoldContext,
-    node: Node,
-    key: string,
-    version: Version,
-    entry: Entry | undefined,
-    ours: boolean,
-  ) {
+  constructor(entries: Entries, node: Node, key: string, version?: Version, entry?: Entry) {
+    this.#entries = entries;
     this.node = node;
-    this.entry = entry;
-    this.ours = ours;
-    this.#key = key;
-    this.#context = context;
+    this.key = key;
     this.version = version;
-  }
-
-  /** Writes `entry` if the key is still as it was seen: at `seen`, or empty. */
-  static async claim(
-    context: HoldContext,
-    node: Node,
-    key: string,
-    entry: Entry,
-    seen: Version | undefined,
-  ): Promise<Hold | 'replaced' | 'failed'> {
-    try {
-      const version = await node.put(key, entry.bytes, storeTtlMs(entry, context.clock.now()), seen ?? 'absent');
-      return version ? new Hold(context, node, key, version, entry, true) : 'replaced';
-    } catch (error) {
-      if (isNodeFault(error as RingwayError)) context.strays.add(node, key, entry);
-      return 'failed';
-    }
+    this.entry = entry;
   }
 
   /** Takes the version of whatever the key holds, and puts a placeholder there if it is empty. */
-  static async take(context: HoldContext, node: Node, key: string, placeholder: Entry): Promise<Hold | undefined> {
+  static async take(entries: Entries, node: Node, key: string, placeholder: Entry): Promise<Hold | undefined> {
+    const hold = new Hold(entries, node, key);
     for (let tries = 0; tries < MAX_TRIES; tries++) {
-      const [claimed, item] = await Promise.all([
-        Hold.claim(context, node, key, placeholder, undefined),
-        node.get(key).catch(() => undefined),
-      ]);
-      if (claimed instanceof Hold) return claimed;
+      const [claimed, item] = await Promise.all([hold.claim(placeholder), node.get(key).catch(() => undefined)]);
+      if (claimed === 'done') return hold;
       // A node that is out of memory refuses the placeholder, but its version is as good as ever.
-      if (item) return new Hold(context, node, key, item.version, Entry.parse(item.bytes), false);
+      if (item) return new Hold(entries, node, key, item.version, Entry.parse(item.bytes));
       if (claimed === 'failed') break;
     }
     return undefined;
   }
 
   /** Takes the version of the key's entry, and writes nothing. Bytes that are no entry count as an empty key. */
-  static async find(context: HoldContext, node: Node, key: string): Promise<Hold | 'gone' | 'failed'> {
+  static async find(entries: Entries, node: Node, key: string): Promise<Hold | 'gone' | 'failed'> {
     if (!node.serving) return 'failed';
     try {
       const item = await node.get(key);
       const entry = item && Entry.parse(item.bytes);
-      return item && entry ? new Hold(context, node, key, item.version, entry, false) : 'gone';
+      return item && entry ? new Hold(entries, node, key, item.version, entry) : 'gone';
     } catch {
       return 'failed';
     }
   }
 
-  replace(entry: Entry): Promise<Outcome> {
-    return this.#write(entry);
+  /** The entry, unless a fence keeps it out. */
+  get admitted(): Entry | undefined {
+    const { entry } = this;
+    return entry && this.#entries.fleet.fences.admits(this.node, this.key, entry) ? entry : undefined;
+  }
+
+  /** Writes a leased entry if the key is exactly as it was seen. It tries once. */
+  claim(leased: Entry): Promise<Outcome> {
+    return this.#send(
+      leased,
+      (version) => (version ? this.#follow(leased, version) : this.#note('replaced')),
+      (error) => {
+        if (isNodeFault(error)) this.#entries.strays.add(this.node, this.key, leased);
+        return this.#note('failed');
+      },
+    );
+  }
+
+  put(entry: Entry, tries = 1): Promise<Outcome> {
+    return this.#send(
+      entry,
+      (version) => (version ? this.#follow(entry, version) : this.#putAgain(entry, tries)),
+      () => this.#note('failed'),
+    );
   }
 
   async remove(): Promise<Outcome> {
-    const outcome = await this.#write(undefined);
-    if (outcome === 'failed') this.abandon();
-    return outcome;
+    try {
+      for (let tries = 1; !(await this.node.delete(this.key, this.version as Version)); tries++) {
+        const conflict = await this.#conflict(tries);
+        if (conflict) return conflict;
+      }
+      this.#entries.chunks.retire(this.node, this.key, this.entry, undefined);
+      return 'done';
+    } catch {
+      this.abandon();
+      return 'failed';
+    }
   }
 
   /** Has its lease released later, since the node has failed. */
   abandon(): void {
-    if (this.ours && this.entry) this.#context.strays.add(this.node, this.#key, this.entry);
+    if (this.ours && this.entry) this.#entries.strays.add(this.node, this.key, this.entry);
   }
 
-  /** Puts the entry against the hold's version, or without one deletes the key. */
-  async #write(entry: Entry | undefined): Promise<Outcome> {
-    const { node } = this;
-    const { clock } = this.#context;
-    try {
-      for (let tries = 0; tries < MAX_TRIES; tries++) {
-        if (entry) {
-          const version = await node.put(this.#key, entry.bytes, storeTtlMs(entry, clock.now()), this.version);
-          if (version) return this.#follow(entry, version);
-        } else if (await node.delete(this.#key, this.version)) {
-          this.#context.chunks.retire(node, this.#key, this.entry, undefined);
-          return 'done';
-        }
-        const item = await node.get(this.#key);
-        if (!item) return 'gone';
-        if (!this.entry || Entry.parse(item.bytes)?.nonce !== this.entry.nonce) break;
-        this.version = item.version;
-      }
-      return 'replaced';
-    } catch {
-      return 'failed';
-    }
+  #send(
+    entry: Entry,
+    use: (version: Version | undefined) => Outcome | Promise<Outcome>,
+    recover: (error: RingwayError) => Outcome,
+  ): Promise<Outcome> {
+    const ttlMs = storeTtlMs(entry, this.#entries.clock.now());
+    return this.node.write(this.key, entry.bytes, ttlMs, this.version ?? 'absent', use, recover);
   }
 
-  #follow(entry: Entry, version: Version): 'done' {
-    this.#context.chunks.retire(this.node, this.#key, this.entry, entry);
+  async #putAgain(entry: Entry, tries: number): Promise<Outcome> {
+    const conflict = await this.#conflict(tries).catch((): Outcome => 'failed');
+    return conflict ? this.#note(conflict) : this.put(entry, tries + 1);
+  }
+
+  /** Says why the node refused the version. If the key still holds the same write, the hold takes its new version. */
+  async #conflict(tries: number): Promise<'gone' | 'replaced' | undefined> {
+    const item = await this.node.get(this.key);
+    if (!item) return 'gone';
+    if (!this.entry || Entry.parse(item.bytes)?.nonce !== this.entry.nonce) return 'replaced';
+    this.version = item.version;
+    return tries < MAX_TRIES ? undefined : 'replaced';
+  }
+
+  #follow(entry: Entry, version: Version): Outcome {
+    this.#entries.chunks.retire(this.node, this.key, this.entry, entry);
+    this.#entries.seen.note(this.key, this.node, version, entry);
     this.version = version;
     this.entry = entry;
     this.ours = true;
-    this.#context.seen.note(this.#key, this.node, version, entry);
-    return 'done';
+    return this.#note('done');
+  }
+
+  #note(outcome: Outcome): Outcome {
+    this.outcome = outcome;
+    return outcome;
   }
 }

@@ -1,62 +1,22 @@
-import type { Clock, Version } from '@ringway/contract';
 import type { Fleet } from '../../fleet/fleet.ts';
 import type { Node } from '../../node/node.ts';
 import type { Plan } from '../../route/route.ts';
-import type { Context } from '../context.ts';
 import { Entry, Kind, type Token } from '../entry/entry.ts';
-import { Hold, type HoldContext, type Outcome } from './hold.ts';
+import type { Entries, Found } from './entries.ts';
+import { Hold, type Outcome } from './hold.ts';
 
 /** The lease for work that takes a round trip or two: a `set`, a copy, a new mark. It is not renewed. */
 export const BRIEF_LEASE_MS = 500;
 
 /** How many rivals' placeholders on one replica a lease replaces before it makes do with a version. */
 const MAX_TAKEOVERS = 3;
+const NO_HOLDS: readonly Hold[] = [];
 
-/** What one node answered about one key. */
-export interface Found {
-  readonly node: Node;
-  /** `undefined` if the key is empty. */
-  readonly version: Version | undefined;
-  /** `undefined` if the key is empty, or holds something that must not be used. */
-  readonly entry: Entry | undefined;
-  /** The entry that was there, if it must not be used. Its tags still pass to the next. */
-  readonly rejected?: Entry | undefined;
-  /** If the answer is from the old fleet: the lease on the new node, to wait for should the entry be of no use. */
-  readonly leased?: Found;
-}
-
-/** The same without an entry that is of no use. A lease can still be claimed over it. */
-export function withoutEntry(found: Found): Found {
-  return { ...found, entry: undefined, rejected: found.entry };
-}
-
-export type LeaseContext = HoldContext & Pick<Context, 'fleet'>;
-
-export interface Claim {
-  /** The lease is granted only if the key is still as this found it. */
-  readonly found: Found;
-  readonly placeholder: Entry;
-  /** For a refresh: the entry that readers go on seeing instead of the placeholder. */
-  readonly keep?: Entry | undefined;
-}
-
-export function createPlaceholder(
-  fleet: Fleet,
-  leaseMs: number,
-  tokens: readonly Token[] = [],
-  complete = false,
-): Entry {
-  const now = fleet.clock.now();
-  const leaseUntil = now + leaseMs;
-  return Entry.create({
-    kind: Kind.placeholder,
-    change: fleet.stamp,
-    startedAt: now,
-    expiresAt: 0,
-    leaseUntil,
-    tokens,
-    complete,
-  });
+export function createPlaceholder(fleet: Fleet, leaseMs: number, tokens?: readonly Token[], complete = false): Entry {
+  const startedAt = fleet.clock.now();
+  const leaseUntil = startedAt + leaseMs;
+  const change = fleet.stamp;
+  return Entry.create({ kind: Kind.placeholder, change, startedAt, expiresAt: 0, leaseUntil, tokens, complete });
 }
 
 /**
@@ -65,149 +25,175 @@ export function createPlaceholder(
  *
  *     loader: lease, read the old row                       fill (refused)
  *     writer:                         commit, delete the key
+ *
+ * Whoever is granted one calls `release` in the end, whether or not it was filled.
  */
 export class Lease {
-  /** What readers see on the nodes while the lease is held. */
-  readonly nonces: readonly string[];
-  /** The longest that the filled entry may live. */
-  readonly capMs: number;
   readonly key: string;
-  readonly #clock: Clock;
+  /** Dates the entry that will fill the key, and holds the tokens that were read before its load. */
+  readonly placeholder: Entry;
+  readonly #entries: Entries;
   /** The hold on the grantor, and those on the other replicas. */
-  readonly #first: Hold;
-  readonly #others: readonly Hold[];
+  #first: Hold | undefined;
+  #others = NO_HOLDS;
+  /** What readers find on the nodes while the lease is held. */
+  #shown: Entry[] = [];
   #renewal: Promise<unknown> | undefined;
-  #ended = false;
+  #isEnding = false;
+  #isSpent = false;
 
-  private constructor(key: string, clock: Clock, first: Hold, others: readonly Hold[]) {
-    const nonces: string[] = [];
-    for (const { ours, entry } of [first, ...others]) if (ours && entry) nonces.push(entry.nonce);
-    this.nonces = nonces;
-    this.capMs = first.node.maxTtlMs;
+  constructor(entries: Entries, key: string, placeholder: Entry) {
+    this.#entries = entries;
     this.key = key;
-    this.#clock = clock;
-    this.#first = first;
-    this.#others = others;
+    this.placeholder = placeholder;
   }
 
-  /** Asks the plan's grantor for the lease. `'lost'` means that the key must be read again. */
-  static async take(
-    context: LeaseContext,
-    key: string,
-    { grantor, targets }: Pick<Plan, 'grantor' | 'targets'>,
-    { found, placeholder, keep }: Claim,
-  ): Promise<Lease | 'lost' | 'unavailable'> {
-    if (!grantor) return 'unavailable';
-    const rest = targets.filter((node) => node !== grantor && node.serving);
-    const seen = found.node === grantor ? found.version : undefined;
-    const claimed = seen && keep ? keep.revise({ leaseUntil: placeholder.leaseUntil }) : placeholder;
-    const claiming = Hold.claim(context, grantor, key, claimed, seen);
-    // Each replica gets its own nonce. A placeholder that timed out can land after a delete, and must not pass for ours.
-    const copy = (): Entry => placeholder.revise({ leaseUntil: placeholder.leaseUntil });
-    const taking = rest.length > 0 && Promise.all(rest.map((node) => Hold.take(context, node, key, copy())));
-    const first = await claiming;
-    const taken = taking ? (await taking).filter((hold) => hold !== undefined) : [];
-    if (!(first instanceof Hold)) {
-      if (taken.length > 0) await release(taken);
-      return first === 'failed' && grantor.serving ? 'unavailable' : 'lost';
-    }
-    if (seen) context.chunks.retire(grantor, key, found.entry ?? found.rejected, claimed);
-    if (!taken.some(isRivals)) return new Lease(key, context.clock, first, taken);
-    const others = await Promise.all(taken.map((hold) => takeOver(context, key, hold, copy)));
-    return new Lease(
-      key,
-      context.clock,
-      first,
-      others.filter((hold) => hold !== undefined),
-    );
+  /** Once `claim` has ended: why the lease was not granted. After `'lost'` the key must be read again. */
+  get refusal(): 'lost' | 'unavailable' | undefined {
+    const first = this.#first;
+    if (first?.ours) return undefined;
+    return !first || (first.outcome === 'failed' && first.node.serving) ? 'unavailable' : 'lost';
+  }
+
+  /** Once `fill` has ended: how it went on the grantor. */
+  get outcome(): Outcome | undefined {
+    return this.#isSpent ? this.#first?.outcome : undefined;
+  }
+
+  /** Names the lease to other processes. */
+  get nonce(): string {
+    return (this.#shown[0] as Entry).nonce;
+  }
+
+  /** The longest that the filled entry may live. */
+  get capMs(): number {
+    return this.#first?.node.maxTtlMs ?? Infinity;
   }
 
   get nodes(): Node[] {
-    return [this.#first, ...this.#others].map(({ node }) => node);
+    return this.#holds.map(({ node }) => node);
   }
 
-  /** Extends the lease, unless it has ended or the last renewal is still on its way. */
+  /**
+   * Asks the grantor for the lease, which it grants only if the key is still as it was `found`. For a refresh,
+   * readers go on seeing `keep` instead of the placeholder.
+   */
+  claim(
+    { grantor, targets }: Pick<Plan, 'grantor' | 'targets'>,
+    found: Found,
+    keep?: Entry,
+  ): Promise<unknown> | undefined {
+    if (!grantor) return undefined;
+    const seen = found.node === grantor ? found.version : undefined;
+    const shown = seen && keep ? keep.revise({ leaseUntil: this.placeholder.leaseUntil }) : this.placeholder;
+    this.#shown = [shown];
+    this.#first = new Hold(this.#entries, grantor, this.key, seen, seen && (found.entry ?? found.rejected));
+    const claiming = this.#first.claim(shown);
+    const replicas = targets.filter((node) => node !== grantor && node.serving);
+    return replicas.length === 0 ? claiming : this.#holdReplicas(replicas, claiming);
+  }
+
+  /** Whether a reader that has found `entry` has seen this lease. */
+  isShownBy({ nonce }: Entry): boolean {
+    return this.#shown.some((shown) => shown.nonce === nonce);
+  }
+
+  /** Extends the lease, unless it is ending or the last renewal is still on its way. */
   renew(leaseUntil: number): Promise<unknown> | undefined {
-    if (this.#ended) return undefined;
+    if (this.#isEnding || this.refusal) return undefined;
     this.#renewal ??= Promise.all(
-      [this.#first, ...this.#others].map(
-        (hold) => hold.ours && hold.entry && hold.replace(hold.entry.renew(leaseUntil)),
-      ),
+      this.#holds.map((hold) => hold.ours && hold.entry && hold.put(hold.entry.renew(leaseUntil))),
     ).finally(() => {
       this.#renewal = undefined;
     });
     return this.#renewal;
   }
 
-  /** Stores the entry, and says how that went on the grantor. */
-  async fill(entry: Entry): Promise<Outcome> {
-    const renewal = this.#end();
-    if (renewal) await renewal;
-    const outcome = await this.#first.replace(entry);
-    if (outcome === 'done' && this.#others.length === 0) return outcome;
-    if (outcome === 'gone' || outcome === 'replaced') {
-      await release(this.#others);
-      return outcome;
-    }
-    await Promise.all(
-      this.#others.map(async (hold) => {
-        // An add leaves a filter's block alone that has its key already, so it could not cancel a copy over one.
-        if (entry.kind === Kind.block && !hold.ours) return void (await hold.remove());
-        const copied = await hold.replace(entry);
-        if (copied === 'failed') hold.abandon();
-        // A replica that has moved on would otherwise settle on another value than the first.
-        if (copied === 'replaced' && outcome === 'done') await hold.node.delete(this.key, 'always').catch(() => {});
-      }),
-    );
-    // A node that turned the entry down, as too large or for want of memory, still holds the lease.
-    if (outcome === 'failed') await (this.#first.node.serving ? this.#first.remove() : this.#first.abandon());
-    return outcome;
-  }
-
-  /** Gives the lease up after a failed load. A value that was being refreshed stays, and rests for `pauseMs`. */
-  async release(pauseMs: number): Promise<void> {
-    await this.#end();
-    const first = this.#first;
-    const claimed = first.entry as Entry;
-    const resting = { leaseUntil: this.#clock.now() + pauseMs, paused: true };
-    const rest = async (): Promise<void> => {
-      if ((await first.replace(claimed.revise(resting))) === 'failed') first.abandon();
-    };
-    await Promise.all([claimed.kind === Kind.value ? rest() : first.remove(), release(this.#others)]);
+  /** Stores the entry on the grantor and then on the other replicas, and says how that went on the grantor. */
+  fill(entry: Entry): Promise<Outcome> {
+    this.#isEnding = true;
+    if (this.#renewal) return this.#renewal.then(() => this.fill(entry));
+    this.#isSpent = true;
+    const filling = (this.#first as Hold).put(entry);
+    return this.#others.length === 0 ? filling : this.#fillReplicas(entry, filling);
   }
 
   /** Empties the key: the load has outdated what it held, and gave nothing that can be stored. */
   async clear(): Promise<void> {
-    await this.#end();
-    await Promise.all([this.#first, ...this.#others].map((hold) => hold.remove()));
+    this.#isEnding = true;
+    await this.#renewal;
+    await Promise.all(this.#holds.map((hold) => hold.remove()));
   }
 
-  #end(): Promise<unknown> | undefined {
-    this.#ended = true;
-    return this.#renewal;
+  /** Gives up what is left of the lease. A value that was being refreshed stays, and rests for `pauseMs`. */
+  release(pauseMs = 0): Promise<unknown> | undefined {
+    const first = this.#first as Hold;
+    if (!this.#isEnding) return this.#releaseUnused(first, pauseMs);
+    if (this.outcome !== 'failed') return undefined;
+    // A node that turned the entry down, as too large or for want of memory, still holds the lease.
+    return first.node.serving ? first.remove() : void first.abandon();
+  }
+
+  get #holds(): Hold[] {
+    return [this.#first as Hold, ...this.#others];
+  }
+
+  async #holdReplicas(replicas: readonly Node[], claiming: Promise<Outcome>): Promise<void> {
+    const taking = replicas.map((node) => Hold.take(this.#entries, node, this.key, this.#copy()));
+    const taken = (await Promise.all(taking)).filter((hold) => hold !== undefined);
+    if ((await claiming) !== 'done') return void (await removeOurs(taken));
+    this.#others = (await Promise.all(taken.map((hold) => this.#takeOver(hold)))).filter((hold) => hold !== undefined);
+    for (const { ours, entry } of this.#others) if (ours && entry) this.#shown.push(entry);
+  }
+
+  /** Each replica gets its own nonce. A placeholder that timed out can land after a delete, and must not pass for ours. */
+  #copy(): Entry {
+    return this.placeholder.revise({ leaseUntil: this.placeholder.leaseUntil });
+  }
+
+  /**
+   * A process that lost the claim may have been first on a replica, and is about to take its placeholder back. The
+   * winner puts its own there, or the replica would stay empty.
+   */
+  async #takeOver(taken: Hold): Promise<Hold | undefined> {
+    let hold: Hold | undefined = taken;
+    for (let tries = 0; hold?.entry?.kind === Kind.placeholder && !hold.ours && tries < MAX_TAKEOVERS; tries++) {
+      const copy = this.#copy();
+      const outcome = await hold.put(copy);
+      if (outcome === 'failed') this.#entries.strays.add(hold.node, this.key, copy);
+      if (outcome === 'done' || outcome === 'failed') break;
+      hold = await Hold.take(this.#entries, hold.node, this.key, this.#copy());
+    }
+    return hold;
+  }
+
+  async #fillReplicas(entry: Entry, filling: Promise<Outcome>): Promise<Outcome> {
+    const outcome = await filling;
+    const fillReplica = async (hold: Hold): Promise<unknown> => {
+      // An add leaves a filter's block alone that has its key already, so it could not cancel a copy over one.
+      if (entry.kind === Kind.block && !hold.ours) return hold.remove();
+      const copied = await hold.put(entry);
+      if (copied === 'failed') hold.abandon();
+      // A replica that has moved on would otherwise settle on another value than the first.
+      return copied === 'replaced' && outcome === 'done' && hold.node.delete(this.key, 'always').catch(() => {});
+    };
+    const isCancelled = outcome === 'gone' || outcome === 'replaced';
+    await (isCancelled ? removeOurs(this.#others) : Promise.all(this.#others.map(fillReplica)));
+    return outcome;
+  }
+
+  async #releaseUnused(first: Hold, pauseMs: number): Promise<void> {
+    this.#isEnding = true;
+    await this.#renewal;
+    const shown = first.entry as Entry;
+    const rest = async (): Promise<void> => {
+      const resting = shown.revise({ leaseUntil: this.#entries.clock.now() + pauseMs, paused: true });
+      if ((await first.put(resting)) === 'failed') first.abandon();
+    };
+    await Promise.all([shown.kind === Kind.value ? rest() : first.remove(), removeOurs(this.#others)]);
   }
 }
 
-function release(holds: readonly Hold[]): Promise<unknown> {
+function removeOurs(holds: readonly Hold[]): Promise<unknown> {
   return Promise.all(holds.map((hold) => hold.ours && hold.remove()));
-}
-
-function isRivals({ ours, entry }: Hold): boolean {
-  return !ours && entry?.kind === Kind.placeholder;
-}
-
-/**
- * A process that lost the claim may have been first on a replica, and is about to take its placeholder back. The
- * winner puts its own there, or the replica would stay empty.
- */
-async function takeOver(context: HoldContext, key: string, first: Hold, copy: () => Entry): Promise<Hold | undefined> {
-  let hold: Hold | undefined = first;
-  for (let tries = 0; hold && isRivals(hold) && tries < MAX_TAKEOVERS; tries++) {
-    const placeholder = copy();
-    const outcome = await hold.replace(placeholder);
-    if (outcome === 'failed') context.strays.add(hold.node, key, placeholder);
-    if (outcome === 'done' || outcome === 'failed') break;
-    hold = await Hold.take(context, hold.node, key, copy());
-  }
-  return hold;
 }

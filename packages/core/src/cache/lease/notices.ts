@@ -1,43 +1,26 @@
 import { readAcross } from '../../route/read-across.ts';
 import { Entry, Kind } from '../entry/entry.ts';
+import type { Entries } from './entries.ts';
 import { Hold } from './hold.ts';
-import type { LeaseContext } from './lease.ts';
+
+// A notice is a short-lived sign for other processes, under a key of its own. It only decides who waits for whom, so
+// one that is lost costs time and nothing else.
 
 /** Long enough for every waiter's next look. */
 const NOTICE_MS = 1000;
 
-/**
- * Short-lived signs for other processes, each under a key of its own. They only decide who waits for whom, so one
- * that is lost costs time and nothing else. No method rejects.
- */
-export class Notices {
-  readonly #context: LeaseContext;
+/** The hold's outcome is `'replaced'` if the notice is up already. It never rejects. */
+export async function postNotice(entries: Entries, key: string, forMs = NOTICE_MS): Promise<Hold | undefined> {
+  const { fleet, clock } = entries;
+  const { grantor } = fleet.route.plan(key);
+  const hold = grantor && new Hold(entries, grantor, key);
+  const startedAt = clock.now();
+  await hold?.claim(
+    Entry.create({ kind: Kind.placeholder, change: fleet.stamp, startedAt, expiresAt: startedAt + forMs }),
+  );
+  return hold;
+}
 
-  constructor(context: LeaseContext) {
-    this.#context = context;
-  }
-
-  /** Gives `'replaced'` if the notice is up already. */
-  async post(key: string, forMs = NOTICE_MS): Promise<Hold | 'replaced' | 'failed'> {
-    const { fleet, clock } = this.#context;
-    const { grantor } = fleet.route.plan(key);
-    const now = clock.now();
-    const notice = Entry.create({
-      kind: Kind.placeholder,
-      change: fleet.stamp,
-      startedAt: now,
-      expiresAt: now + forMs,
-    });
-    return grantor ? Hold.claim(this.#context, grantor, key, notice, undefined) : 'failed';
-  }
-
-  isUp(key: string): Promise<boolean> {
-    return readAcross(
-      this.#context.fleet,
-      key,
-      (item) => item !== undefined,
-      () => false,
-      undefined,
-    );
-  }
+export function isNoticeUp({ fleet }: Entries, key: string): Promise<boolean> {
+  return readAcross(fleet, key, Boolean, () => false, undefined);
 }

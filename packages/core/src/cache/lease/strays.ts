@@ -1,7 +1,6 @@
-import type { CancelTimer } from '@ringway/contract';
+import type { CancelTimer, Clock } from '@ringway/contract';
 import { mapInChunks } from '../../batches.ts';
 import type { Node } from '../../node/node.ts';
-import type { Context } from '../context.ts';
 import { Entry, Kind } from '../entry/entry.ts';
 import { isLeased, storeTtlMs } from '../entry/lifetime.ts';
 import { pollDelayMs } from './backoff.ts';
@@ -11,19 +10,19 @@ import { pollDelayMs } from './backoff.ts';
  * never arrived. Nobody is loading under them, so each is released as soon as its node answers again.
  */
 export class Strays {
-  readonly #context: Pick<Context, 'clock'>;
+  readonly #clock: Clock;
   readonly #byNode = new Map<Node, Map<Entry, string>>();
   #cancelTimer: CancelTimer | undefined;
   #polls = 0;
   #stopped = false;
 
-  constructor(context: Pick<Context, 'clock'>) {
-    this.#context = context;
+  constructor(clock: Clock) {
+    this.#clock = clock;
   }
 
   /** `leased` is what the key may hold. */
   add(node: Node, key: string, leased: Entry): void {
-    if (this.#stopped || !isLeased(leased, this.#context.clock.now())) return;
+    if (this.#stopped || !isLeased(leased, this.#clock.now())) return;
     this.#byNode.set(node, (this.#byNode.get(node) ?? new Map()).set(leased, key));
     this.#schedule();
   }
@@ -34,13 +33,13 @@ export class Strays {
   }
 
   #schedule(): void {
-    this.#cancelTimer ??= this.#context.clock.setTimer(pollDelayMs(this.#polls++), () => this.#sweep(), {
+    this.#cancelTimer ??= this.#clock.setTimer(pollDelayMs(this.#polls++), () => this.#sweep(), {
       background: true,
     });
   }
 
   #sweep(): void {
-    const now = this.#context.clock.now();
+    const now = this.#clock.now();
     this.#cancelTimer = undefined;
     for (const [node, strays] of this.#byNode) {
       for (const leased of strays.keys()) if (!isLeased(leased, now)) strays.delete(leased);
@@ -60,7 +59,7 @@ export class Strays {
     if (!item || held?.nonce !== leased.nonce) return;
     const unleased = held.kind === Kind.placeholder ? undefined : held.revise({});
     const isReleased = await (unleased
-      ? node.put(key, unleased.bytes, storeTtlMs(unleased, this.#context.clock.now()), item.version)
+      ? node.put(key, unleased.bytes, storeTtlMs(unleased, this.#clock.now()), item.version)
       : node.delete(key, item.version));
     // A version does not survive a reconnect, so the lease may still be there.
     if (!isReleased) this.add(node, key, leased);

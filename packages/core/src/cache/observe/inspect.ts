@@ -1,25 +1,29 @@
 import { type Item, messageOf, RingwayError } from '@ringway/contract';
 import type { Node } from '../../node/node.ts';
-import type { Context } from '../context.ts';
 import { Entry, Kind, type Token } from '../entry/entry.ts';
 import { describeMark } from '../entry/keyspace.ts';
 import { hasValue, isFresh, isLeased, isTagList } from '../entry/lifetime.ts';
-import { isChunked, manifestIn } from '../entry/manifest.ts';
+import { manifestIn } from '../entry/manifest.ts';
 import type { Terms } from '../entry/terms.ts';
 import type { CopyState, InspectedCopy, InspectedDependency, InspectedTag, Inspection } from '../inspection.ts';
-import type { Chunks } from '../lease/chunks.ts';
+import type { Entries } from '../lease/entries.ts';
 import type { Scope } from '../scope/scope.ts';
 import type { Marks } from '../tags/marks.ts';
 import { suits } from '../tags/validity.ts';
 
-export type InspectContext = Pick<Context, 'fleet' | 'clock'> & { readonly marks: Marks; readonly chunks: Chunks };
 type Contents = Omit<InspectedCopy, 'node' | 'role'>;
 
 const NOTHING = { value: undefined, lease: undefined, tags: [], dependencies: [], error: undefined } as const;
 
 /** Describes each copy of a key. It takes no lease, and counts as no read. */
-export async function inspect(context: InspectContext, scope: Scope, terms: Terms, name: string): Promise<Inspection> {
-  const { fleet } = context;
+export async function inspect(
+  entries: Entries,
+  marks: Marks,
+  scope: Scope,
+  terms: Terms,
+  name: string,
+): Promise<Inspection> {
+  const { fleet } = entries;
   const key = scope.keyspace.storedKey(name);
   await fleet.unready();
   const holders = fleet.replicasOf(key);
@@ -31,7 +35,7 @@ export async function inspect(context: InspectContext, scope: Scope, terms: Term
   const copies = [...new Set([...holders, ...fleet.route.plan(key).waves.flat()])].map(async (node) => {
     const contents = await node
       .get(key)
-      .then((item) => describe(context, node, key, item, terms))
+      .then((item) => describe(entries, marks, node, key, item, terms))
       .catch((error: RingwayError): Contents => ({ ...NOTHING, state: 'unreachable', error }));
     return { node: node.name, role: roleOf(node), ...contents };
   });
@@ -39,7 +43,8 @@ export async function inspect(context: InspectContext, scope: Scope, terms: Term
 }
 
 async function describe(
-  { fleet, clock, marks, chunks }: InspectContext,
+  { fleet, clock, chunks }: Entries,
+  marks: Marks,
   node: Node,
   key: string,
   item: Item | undefined,
@@ -73,7 +78,7 @@ async function describe(
     dependencies: guards.filter((guard): guard is InspectedDependency => 'kind' in guard),
   };
   if (isPlaceholder) return contents;
-  const whole = isChunked(entry) ? await chunks.gather(node, key, entry) : entry;
+  const whole = await chunks.get(node, key, entry);
   if (!whole) return { ...contents, ...unreadable('One of its chunks is missing') };
   try {
     return { ...contents, value: whole.decode(terms) };
@@ -90,9 +95,6 @@ function stateOf(entry: Entry, isValid: boolean, now: number): CopyState {
 }
 
 async function isCurrent(marks: Marks, token: Token): Promise<boolean | undefined> {
-  let isAnswered = true;
-  const holds = await marks.areCurrent([token], undefined, (_, found) => {
-    isAnswered = found !== undefined;
-  });
-  return isAnswered ? holds : undefined;
+  const mismatch = await marks.check([token]);
+  return mismatch?.unanswered === undefined ? !mismatch : undefined;
 }

@@ -1,38 +1,43 @@
+import { encodeValue } from '@ringway/codec';
 import type { Context } from '../context.ts';
-import type { EntryBuilder } from '../entry/build.ts';
+import { buildEntry } from '../entry/build.ts';
 import type { Entry, Token } from '../entry/entry.ts';
 import { isNamed, TokenPrefix } from '../entry/keyspace.ts';
 import type { Terms } from '../entry/terms.ts';
 import { createPlaceholder } from '../lease/lease.ts';
 import { MAX_DEPENDENCIES, TOO_MANY_DEPENDENCIES } from '../tags/dependencies.ts';
-import type { Load } from './flight.ts';
+import type { Flight } from './flights.ts';
 import type { Loaded } from './load.ts';
 
 /** What a lookup's caller gives in place of a value when it lets its lease go. */
 export const RELEASED = Symbol('released');
 
-/** A loader's result for one key, as an entry that has yet to be stored. */
+/** A loader's result for one key, as an entry, and what became of it. */
 export interface Draft {
   readonly entry: Entry;
   /** Whether its tokens guard all that it was made from. If not, it is only for those who wait. */
-  readonly guarded: boolean;
+  guarded: boolean;
   /** Why it never will be, if that is known. */
   readonly flaw: string | undefined;
   /** The marks that the loader added, each with its prefix. */
   readonly added: readonly string[];
+  /** Whether it depends on more than was known before the load. */
   readonly grew: boolean;
+  /** False if the next load's entry could not be stored either, as when it is too large. */
+  storable: boolean;
+  /** Whether it was sent to its node, and whether that holds it with current tokens. */
+  sent: boolean;
+  stored: boolean;
 }
 
 /** Gives the entry only tokens that were read before the data which they guard. Throws if the value cannot be cached. */
-export function draftOf(
-  { builder, fleet, clock }: Pick<Context, 'fleet' | 'clock'> & { readonly builder: EntryBuilder },
-  { order: { name, terms }, lease, placeholder, marks }: Load,
-  { valueFor, ttls, tags, dependencies }: Loaded,
-): Draft {
-  const value = valueFor(name);
+export function draftOf(context: Context, { read: { name, terms }, lease, marks }: Flight, loaded: Loaded): Draft {
+  const { fleet, clock } = context;
+  const { ttls, tags, dependencies } = loaded;
+  const value = loaded.valueFor(name);
   if (value === RELEASED) throw RELEASED;
-  const payload = value === undefined ? undefined : builder.encode(value, terms);
-  const origin = placeholder ?? createPlaceholder(fleet, 0);
+  const payload = value === undefined ? undefined : encodeValue(value, terms);
+  const origin = lease?.placeholder ?? createPlaceholder(fleet, 0);
   const added = addedMarks(tags?.get(name), terms.tagPrefix, marks);
   const foreseen = confirmedTokens(origin.tokens, added);
   const tokens = foreseen && dependencies ? [...foreseen, ...dependencies.tokens] : foreseen;
@@ -40,7 +45,7 @@ export function draftOf(
   // A value that was made from a stale one would be stale from the start.
   const isSound = !dependencies || (dependencies.guarded && dependencies.bounds.freshUntil > clock.now());
   const guarded = tokens !== undefined && !isTooMany && isSound;
-  const entry = builder.build(withTtl(terms, ttls?.get(name)), {
+  const entry = buildEntry(context, withTtl(terms, ttls?.get(name)), {
     payload,
     tokens: guarded ? tokens : [],
     origin,
@@ -55,6 +60,9 @@ export function draftOf(
     flaw: isTooMany ? TOO_MANY_DEPENDENCIES : dependencies?.flaw,
     added: isTooMany ? [] : added,
     grew,
+    storable: false,
+    sent: false,
+    stored: false,
   };
 }
 

@@ -1,134 +1,130 @@
-import { inspect } from 'node:util';
 import { RingwayError } from '@ringway/contract';
 import { visitInChunks } from '../../batches.ts';
 import type { Context } from '../context.ts';
-import type { EntryBuilder } from '../entry/build.ts';
+import { refusalOf } from '../entry/build.ts';
 import { conform } from '../entry/conform.ts';
 import type { Token } from '../entry/entry.ts';
-import { isNamed, unstoredKey } from '../entry/keyspace.ts';
-import type { Terms } from '../entry/terms.ts';
-import type { Chunks } from '../lease/chunks.ts';
-import type { Notices } from '../lease/notices.ts';
-import { putWhole } from '../lease/put-whole.ts';
+import { inNamespace, isNamed, unstoredKey } from '../entry/keyspace.ts';
+import type { Entries } from '../lease/entries.ts';
+import type { Lease } from '../lease/lease.ts';
+import { postNotice } from '../lease/notices.ts';
 import type { Marks } from '../tags/marks.ts';
 import { listEntry, type Predictions } from '../tags/predictions.ts';
 import { type Draft, draftOf } from './draft.ts';
-import type { Load, LoadResult } from './flight.ts';
+import type { Flight } from './flights.ts';
 import type { Loaded } from './load.ts';
 
 /** After a quicker load than this, waiters meet their limit on leases about as soon as they would read a notice. */
 const NOTICED_LOAD_MS = 10;
 
-type FillsContext = Pick<Context, 'fleet' | 'clock' | 'events' | 'tally' | 'shutdown'> & {
-  readonly builder: EntryBuilder;
-  readonly chunks: Chunks;
-  readonly marks: Marks;
-  readonly notices: Notices;
-  readonly predictions: Predictions;
-};
-type Drafted = Draft | { readonly error: unknown };
-type End = (load: Load, result: LoadResult) => void;
-
 /** What follows a loader call: each key's result becomes an entry, and is stored under its lease if it may be. */
 export class Fills {
-  readonly #context: FillsContext;
+  readonly #context: Context;
+  readonly #entries: Entries;
+  readonly #marks: Marks;
+  readonly #predictions: Predictions;
 
-  constructor(context: FillsContext) {
+  constructor(context: Context, entries: Entries, marks: Marks, predictions: Predictions) {
     this.#context = context;
+    this.#entries = entries;
+    this.#marks = marks;
+    this.#predictions = predictions;
   }
 
-  async store(loads: readonly Load[], loaded: Loaded, end: End): Promise<void> {
+  /** Gives each flight its result, and stores those that may be stored. */
+  fill(flights: readonly Flight[], loaded: Loaded): Promise<unknown> | undefined {
     // Every value is encoded before anything is awaited, since its loader may go on to change it.
-    let drafts = loads.map((load) => this.#draft(load, loaded));
-    const terms = loads[0]?.order.terms;
-    if (terms?.schema) drafts = await Promise.all(drafts.map((draft) => checkShape(draft, terms)));
-    const hasTokens = drafts.some((draft) => 'entry' in draft && draft.entry.tokens.length > 0);
-    // An entry with an outdated token is dead on arrival, so the check need not come before the fill.
-    const checked = hasTokens ? this.#checkTokens(drafts) : undefined;
-    await visitInChunks(
-      loads.map((load, index) => ({ load, draft: drafts[index] as Drafted })),
-      async ({ load, draft }) => {
-        if ('error' in draft) return this.#fail(load, draft.error, end);
-        const { entry, grew } = draft;
-        const isFilled = await this.#fill(load, draft);
-        const outdated = checked && (await checked);
-        end(load, {
-          entry,
-          grew,
-          stored: isFilled && !(outdated?.size && entry.tokens.some((token) => outdated.has(token))),
-        });
-      },
-    );
-  }
-
-  /** Ends the loads that are left with the error, and gives their leases up. */
-  async fail(loads: readonly Load[], error: unknown, end: End): Promise<void> {
-    await visitInChunks(
-      loads.filter(({ ended }) => !ended),
-      (load) => this.#fail(load, error, end),
-    );
-  }
-
-  async #fail(load: Load, error: unknown, end: End): Promise<void> {
-    await load.lease?.release(this.#context.shutdown.interrupted ? 0 : load.order.terms.retryAfterMs);
-    end(load, { error });
-  }
-
-  #draft(load: Load, loaded: Loaded): Drafted {
-    try {
-      return draftOf(this.#context, load, loaded);
-    } catch (error) {
-      return { error };
+    for (const flight of flights) {
+      try {
+        flight.result = draftOf(this.#context, flight, loaded);
+      } catch (error) {
+        flight.result = { error };
+      }
     }
+    if (!flights[0]?.read.terms.schema) return this.#store(flights);
+    return Promise.all(flights.map(checkShape)).then(() => this.#store(flights));
+  }
+
+  /** Notes whether the flight's value was stored, and otherwise leaves its key fit for the next load. */
+  release(flight: Flight): Promise<unknown> | undefined {
+    const { lease, read } = flight;
+    const draft = draftIn(flight);
+    if (!lease) return undefined;
+    if (!draft) return lease.release(this.#context.shutdown.interrupted ? 0 : read.terms.retryAfterMs);
+    if (lease.outcome !== 'done') return this.#giveUp(flight, lease, draft);
+    draft.stored = draft.guarded;
+    return undefined;
+  }
+
+  #store(flights: readonly Flight[]): Promise<unknown> | undefined {
+    const filling = visitInChunks(flights, (flight) => this.#put(flight));
+    // An entry with an outdated token is never valid, so the check need not come before the fill.
+    const drafts = flights.map(draftIn).filter((draft): draft is Draft => !!draft && draft.entry.tokens.length > 0);
+    return drafts.length === 0 ? filling : Promise.all([filling, this.#checkTokens(drafts)]);
+  }
+
+  #put(flight: Flight): Promise<unknown> | undefined {
+    const { clock, events, tally } = this.#context;
+    const { lease, read } = flight;
+    const draft = draftIn(flight);
+    if (!lease || !draft) return undefined;
+    const { entry, flaw } = draft;
+    this.#predictions.remember(read.key, draft.added);
+    const refusal = flaw ? notStored(flight, flaw) : refusalOf(this.#context, entry.bytes.length, read.terms);
+    if (refusal) {
+      events.report(refusal);
+      tally.refusedFills++;
+    }
+    draft.storable = !refusal && entry.expiresAt > clock.now();
+    draft.sent = draft.storable && draft.guarded;
+    return draft.sent ? this.#entries.chunks.put(lease, entry, read.terms) : undefined;
   }
 
   /** Reads each mark once more for the whole call, and makes it outlive the entries. */
-  async #checkTokens(drafts: readonly Drafted[]): Promise<Set<Token>> {
+  async #checkTokens(drafts: readonly Draft[]): Promise<void> {
     const tokens = new Set<Token>();
     let until = 0;
-    for (const draft of drafts) {
-      if ('error' in draft || draft.entry.tokens.length === 0) continue;
-      for (const token of draft.entry.tokens) tokens.add(token);
-      until = Math.max(until, draft.entry.expiresAt);
+    for (const { entry } of drafts) {
+      for (const token of entry.tokens) tokens.add(token);
+      until = Math.max(until, entry.expiresAt);
     }
-    return new Set(await this.#context.marks.outlive([...tokens], until));
+    const outdated = new Set(await this.#marks.outlive([...tokens], until));
+    if (outdated.size === 0) return;
+    for (const draft of drafts) if (draft.entry.tokens.some((token) => outdated.has(token))) draft.guarded = false;
   }
 
-  async #fill({ lease, order, marks }: Load, { entry, guarded, flaw, added }: Draft): Promise<boolean> {
-    if (!lease) return false;
-    const { builder, clock, events, notices, predictions, tally } = this.#context;
-    predictions.remember(order.key, added);
-    const refusal = flaw ? notStored(order.name, flaw) : builder.refusalOf(entry.bytes.length, order.terms);
-    if (refusal) events.report(refusal);
-    const isStorable = !refusal && entry.expiresAt > clock.now();
-    const isPut = isStorable && guarded;
-    const outcome = isPut ? await putWhole(this.#context, lease, entry, order.terms) : undefined;
-    const isTurnedDown = isPut && (outcome ?? 'failed') === 'failed';
-    if (refusal || isTurnedDown) tally.refusedFills++;
+  async #giveUp({ read, marks }: Flight, lease: Lease, { entry, storable, sent, added }: Draft): Promise<void> {
+    const isTurnedDown = sent && (lease.outcome ?? 'failed') === 'failed';
+    if (isTurnedDown) this.#context.tally.refusedFills++;
     // The next load would end the same way, so those who wait are told not to queue for it.
-    if ((!isStorable || isTurnedDown) && entry.costMs >= NOTICED_LOAD_MS) {
-      await notices.post(unstoredKey(lease.nonces[0] as string));
+    if ((!storable || isTurnedDown) && entry.costMs >= NOTICED_LOAD_MS) {
+      await postNotice(this.#entries, unstoredKey(lease.nonce));
     }
-    if (outcome) return outcome === 'done';
-    const list = isStorable && added.length > 0 ? listEntry(entry, [...marks.filter(isNamed), ...added]) : undefined;
-    await (list && !builder.refusalOf(list.bytes.length, order.terms) ? lease.fill(list) : lease.clear());
-    return false;
+    if (!lease.outcome) {
+      const list = storable && added.length > 0 ? listEntry(entry, [...marks.filter(isNamed), ...added]) : undefined;
+      await (list && !refusalOf(this.#context, list.bytes.length, read.terms) ? lease.fill(list) : lease.clear());
+    }
+    await lease.release();
   }
+}
+
+function draftIn({ result }: Flight): Draft | undefined {
+  return result && 'entry' in result ? result : undefined;
 }
 
 /** The schema sees the value as a hit would give it. */
-async function checkShape(draft: Drafted, terms: Terms): Promise<Drafted> {
+async function checkShape(flight: Flight): Promise<void> {
+  const { terms } = flight.read;
   try {
-    if ('entry' in draft) await conform(draft.entry.decode(terms), terms.schema);
-    return draft;
+    await conform(draftIn(flight)?.entry.decode(terms), terms.schema);
   } catch (error) {
-    return { error };
+    flight.result = { error };
   }
 }
 
-function notStored(name: string, flaw: string): RingwayError {
+function notStored({ read }: Flight, flaw: string): RingwayError {
   return new RingwayError(
     'NOT_STORED',
-    `${inspect(name, { maxStringLength: 200 })} was returned but not stored: ${flaw}`,
+    `A value${inNamespace(read.scope.keyspace.name)} was returned but not stored: ${flaw}`,
   );
 }

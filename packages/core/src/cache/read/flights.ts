@@ -1,96 +1,145 @@
 import { TransientMap } from '../../work/transient-map.ts';
+import type { Watchers } from '../../work/watchers.ts';
 import type { Entry } from '../entry/entry.ts';
-import { withSlots } from '../scope/slots.ts';
-import type { Predictions } from '../tags/predictions.ts';
-import { Claims, type ClaimsContext } from './claims.ts';
-import type { Fills } from './fill.ts';
-import { Load, type LoadResult, type Order } from './flight.ts';
-import { type CallerContext, callLoader, type Source } from './load.ts';
-
-type LoadsContext = ClaimsContext &
-  CallerContext & {
-    readonly predictions: Predictions;
-    readonly fills: Fills;
-  };
+import { markKey } from '../entry/keyspace.ts';
+import type { Terms } from '../entry/terms.ts';
+import type { Lease } from '../lease/lease.ts';
+import { covers } from '../tags/validity.ts';
+import type { Draft } from './draft.ts';
+import type { Read } from './request.ts';
 
 /**
- * The loads of this process. A caller may share one whose loader was called after it arrived. It may share an older
- * one only if it has seen that load's lease on the node, because a delete in between has removed the lease:
+ * What a flight does without a lease. A `refresh` gives up. A `miss` loads if no node can grant one, and otherwise
+ * leaves the key to the winner. A `lastResort` has waited long enough, and loads in any case. A `private` one is made
+ * inside a transaction, and is neither stored nor shared.
+ */
+export type Purpose = 'refresh' | 'miss' | 'lastResort' | 'private';
+
+/** One key's load in this process, from the claim to the fill: what its callers share. */
+export class Flight {
+  /** The read that started it. */
+  readonly read: Read;
+  readonly purpose: Purpose;
+  /** The marks whose tokens are read before the load. */
+  readonly marks: readonly string[];
+  /** Its place in the order of this process's loader calls. */
+  call = Infinity;
+  lease: Lease | undefined;
+  /** Set if another process was first to claim the key. */
+  isLost = false;
+  /** If it gave way to a load without a lease: the end of that load. */
+  behind: Promise<void> | undefined;
+  /** What the loader gave or threw; `undefined` if it was not called. */
+  result: Draft | { readonly error: unknown } | undefined;
+  ended = false;
+  #ending: Promise<void> | undefined;
+  #onEnd: (() => void) | undefined;
+
+  constructor(read: Read, purpose: Purpose, marks: readonly string[]) {
+    this.read = read;
+    this.purpose = purpose;
+    this.marks = marks;
+  }
+
+  /** Made on first use, since most flights have no caller but their own. */
+  get ending(): Promise<void> | undefined {
+    if (this.ended) return undefined;
+    this.#ending ??= new Promise((resolve) => {
+      this.#onEnd = resolve;
+    });
+    return this.#ending;
+  }
+
+  /** Whether its entry will have what the call asks of one. */
+  serves({ marks, tracked }: Terms): boolean {
+    return (this.read.terms.tracked || !tracked) && (marks === this.marks || covers(this.marks, marks));
+  }
+
+  end(): void {
+    this.ended = true;
+    this.#onEnd?.();
+  }
+}
+
+/**
+ * The flights of this process. A caller may share one whose loader was called after it arrived. It may share an older
+ * one only if it has seen that flight's lease on the node, because a delete in between has removed the lease:
  *
  *     first caller: lease, read the old row                               (returns the old row)
  *     writer:                               commit, delete
  *     late caller:                                         read: no lease, so load anew
  */
-export class Loads {
+export class Flights {
   /** How many times a loader has been called. */
   calls = 0;
-  readonly #context: LoadsContext;
-  /** The latest load of each stored key. */
-  readonly #byKey = new TransientMap<string, Load>();
-  /** By the nonces of their leases. */
-  readonly #byNonce = new TransientMap<string, Load>();
+  /** By stored key, oldest first. */
+  readonly #byKey = new TransientMap<string, Flight[]>();
+  /** The end of each key's load that runs without a lease. */
+  readonly #unleased = new Map<string, Promise<void>>();
+  readonly #watchers: Watchers;
 
-  constructor(context: LoadsContext) {
-    this.#context = context;
+  constructor(watchers: Watchers) {
+    this.#watchers = watchers;
   }
 
-  /** The key's load, if its loader was not among the first `calls` to be called. */
-  newerThan(calls: number, key: string): Load | undefined {
-    const load = this.#byKey.get(key);
-    return load && load.call > calls ? load : undefined;
+  /** The key's latest flight, if its loader was not among the first `calls` to be called. */
+  newerThan(calls: number, key: string): Flight | undefined {
+    const flight = this.#byKey.get(key)?.at(-1);
+    return flight && flight.call > calls ? flight : undefined;
   }
 
-  /** The load that holds the lease in `entry`, if it runs in this process. */
-  holding(entry: Entry): Load | undefined {
-    return this.#byNonce.size === 0 ? undefined : this.#byNonce.get(entry.nonce);
+  /** The flight that holds the lease in `entry`, if it runs in this process. */
+  holding(key: string, entry: Entry): Flight | undefined {
+    return this.#byKey.get(key)?.find(({ lease }) => lease?.isShownBy(entry));
   }
 
-  /** Loads the keys in one call of the source's loader. */
-  start(source: Source, orders: readonly Order[]): Load[] {
-    const loads = orders.map((order) => {
-      const { key, terms, found } = order;
-      return new Load(order, this.#context.predictions.marksFor(key, terms.marks, found?.entry ?? found?.rejected));
+  add(flight: Flight): void {
+    if (flight.purpose === 'private') return;
+    const { key } = flight.read;
+    if (!this.#byKey.get(key)?.push(flight)) this.#byKey.set(key, [flight]);
+  }
+
+  noteCall(flights: readonly Flight[]): void {
+    this.calls++;
+    for (const flight of flights) flight.call = this.calls;
+  }
+
+  end(flight: Flight): void {
+    const { key } = flight.read;
+    const running = this.#byKey.get(key);
+    const place = running?.indexOf(flight) ?? -1;
+    if (place >= 0) running?.splice(place, 1);
+    if (running?.length === 0) this.#byKey.delete(key);
+    flight.end();
+  }
+
+  /**
+   * With no node to grant a lease, nothing tells a late caller whether a running load is still valid. So late callers
+   * share the next load, and a key's loads go one at a time to spare the database. This puts each flight behind its
+   * key's running load, if there is one, and gives the function that ends the wait for the others. This process's
+   * write of a key or tag ends it too, since nobody need wait for a load that is outdated.
+   */
+  lineUp(flights: readonly Flight[]): () => void {
+    for (const flight of flights) flight.behind = this.#unleased.get(flight.read.key);
+    const first = flights.filter(({ behind }) => !behind);
+    const keys = first.map(({ read }) => read.key);
+    let resolve = (): void => {};
+    const over = new Promise<void>((settle) => {
+      resolve = settle;
     });
-    for (const load of loads) if (load.order.purpose !== 'private') this.#byKey.set(load.order.key, load);
-    if (loads.length > 0) void this.#context.shutdown.track(this.#run(source, loads));
-    return loads;
+    const end = (): void => {
+      unwatch();
+      for (const key of keys) if (this.#unleased.get(key) === over) this.#unleased.delete(key);
+      resolve();
+    };
+    const unwatch = this.#watchers.watch([...keys, ...marksOf(first).map(markKey)], end);
+    for (const key of keys) this.#unleased.set(key, over);
+    return end;
   }
+}
 
-  /** Claim, call the loader, fill. It never waits for another's lease, so overlapping batches cannot deadlock. */
-  async #run(source: Source, wanted: readonly Load[]): Promise<void> {
-    const { fills, shutdown } = this.#context;
-    const claims = new Claims(this.#context, wanted, source.terms);
-    try {
-      await claims.take((load, goesAhead) => (goesAhead ? this.#admit(load) : this.#end(load, undefined)));
-      const loads = wanted.filter(({ ended }) => !ended);
-      if (loads.length === 0) return;
-      const loaded = await withSlots(source.limits, shutdown, source.terms.loadTimeoutMs, () => {
-        this.calls++;
-        for (const load of loads) load.call = this.calls;
-        return callLoader(
-          this.#context,
-          source,
-          loads.map(({ order }) => order.name),
-        );
-      });
-      await fills.store(loads, loaded, (load, result) => this.#end(load, result));
-    } catch (error) {
-      await fills.fail(wanted, error, (load, result) => this.#end(load, result));
-    } finally {
-      claims.close();
-    }
-  }
-
-  #admit(load: Load): void {
-    for (const nonce of load.lease?.nonces ?? []) this.#byNonce.set(nonce, load);
-    if (load.order.purpose === 'refresh') this.#context.tally.refreshes++;
-    load.order.terms.lookup?.onLoad(load);
-    load.goAhead();
-  }
-
-  #end(load: Load, result: LoadResult | undefined): void {
-    for (const nonce of load.lease?.nonces ?? []) this.#byNonce.delete(nonce);
-    if (this.#byKey.get(load.order.key) === load) this.#byKey.delete(load.order.key);
-    load.end(result);
-  }
+export function marksOf(flights: readonly Flight[]): string[] {
+  const marks = new Set<string>();
+  for (const flight of flights) for (const mark of flight.marks) marks.add(mark);
+  return [...marks];
 }

@@ -1,52 +1,47 @@
 import type { Duration } from '@ringway/contract';
 import { checkKeys, readOptions } from '@ringway/options';
 import type { FillOptions, FillResult, LoadContext, LookupLease, LookupResult } from '../api.ts';
-import type { Context } from '../context.ts';
 import type { Terms } from '../entry/terms.ts';
 import type { Scope } from '../scope/scope.ts';
 import type { Transactions } from '../scope/transactions.ts';
 import { RELEASED } from './draft.ts';
-import type { Load } from './flight.ts';
+import type { Flight } from './flights.ts';
 import { remainingMs } from './load.ts';
 import type { Reads } from './read.ts';
+import type { Lookup } from './request.ts';
 
 const FILL_READERS = {
   ttl: (ttl: unknown, name: string): number => remainingMs(ttl as Duration, name),
   tags: (tags: unknown): string[] => checkKeys(tags, 'tag'),
 };
 
-type LookupContext = Pick<Context, 'clock'> & { readonly reads: Reads; readonly transactions: Transactions };
-
 /** A `getOrLoad` turned inside out: its loader hands the caller a lease, and returns what the caller fills it with. */
 export function lookup(
-  { reads, transactions, clock }: LookupContext,
+  reads: Reads,
+  transactions: Transactions,
   scope: Scope,
   terms: Terms,
   name: string,
-  waitMs: number | undefined,
+  patience: Omit<Lookup, 'flight'>,
 ): Promise<LookupResult<unknown>> {
   return new Promise((resolve, reject) => {
-    let load: Load;
-    const onLoad = (started: Load): void => {
-      load = started;
-    };
+    const lookup: Lookup = { ...patience, flight: undefined };
     const lend = (context: LoadContext): unknown =>
       terms.signal?.aborted
         ? RELEASED
         : new Promise((give) => {
             const mayStore = (): boolean => transactions.around(scope) === undefined;
-            resolve({ value: undefined, lease: new LentLease(load, context, give, read, mayStore) });
+            resolve({ value: undefined, lease: new LentLease(lookup.flight as Flight, context, give, read, mayStore) });
           });
     // There is no loader whose reads could be tracked, unless the lookup is itself made in one.
-    const lookupTerms = { ...terms, tracked: false, lookup: { startedAt: clock.now(), waitMs, onLoad } };
-    const read = reads.readOne(scope, lookupTerms, name, lend);
+    const read = reads.readOne(scope, { ...terms, tracked: false, lookup }, name, lend);
     read.then((value) => resolve({ value, lease: undefined }), reject);
   });
 }
 
 class LentLease implements LookupLease<unknown> {
   readonly held: boolean;
-  readonly #load: Load;
+  readonly #flight: Flight;
   readonly #context: LoadContext;
   readonly #give: (value: unknown) => void;
   readonly #read: Promise<unknown>;
@@ -54,14 +49,14 @@ class LentLease implements LookupLease<unknown> {
   #used = false;
 
   constructor(
-    load: Load,
+    flight: Flight,
     context: LoadContext,
     give: (value: unknown) => void,
     read: Promise<unknown>,
     mayStore: () => boolean,
   ) {
-    this.held = load.lease !== undefined;
-    this.#load = load;
+    this.held = flight.lease !== undefined;
+    this.#flight = flight;
     this.#context = context;
     this.#give = give;
     this.#read = read;
@@ -83,7 +78,7 @@ class LentLease implements LookupLease<unknown> {
     if (tags) this.#context.addTags(tags);
     this.#give(value);
     await this.#read;
-    const result = await this.#load.result;
+    const { result } = this.#flight;
     return { stored: result !== undefined && 'stored' in result && result.stored };
   }
 

@@ -9,48 +9,46 @@ import type { Entry } from '../entry/entry.ts';
 import { isDueForRefresh, isFresh } from '../entry/lifetime.ts';
 import { isChunked } from '../entry/manifest.ts';
 import type { Terms } from '../entry/terms.ts';
-import type { Finder } from '../lease/entries.ts';
-import { type Found, withoutEntry } from '../lease/lease.ts';
+import { type Entries, type Found, isFromHolder, withoutEntry } from '../lease/entries.ts';
+import { runningLoader } from '../scope/running-loader.ts';
 import type { Scope } from '../scope/scope.ts';
 import type { Transactions } from '../scope/transactions.ts';
 import type { Marks } from '../tags/marks.ts';
-import { suits, type Validity } from '../tags/validity.ts';
+import { isValidAtOnce, suits } from '../tags/validity.ts';
+import type { Copies } from '../tier/copies.ts';
 import type { LocalTier, Ticket } from '../tier/local-tier.ts';
-import type { Audits } from './audits.ts';
-import type { ReadTerms } from './flight.ts';
-import { type Hits, NONE, type Verdict } from './hits.ts';
-import type { Misses } from './miss.ts';
-import type { Refreshes } from './refreshes.ts';
-import { type Miss, type ReadBatch, ReadRequest } from './request.ts';
-import { situate } from './situate.ts';
-
-type ReadsContext = Pick<Context, 'fleet' | 'clock' | 'random' | 'tally' | 'shutdown'> & {
-  readonly finder: Finder;
-  readonly marks: Marks;
-  readonly validity: Validity;
-  readonly tier: LocalTier | undefined;
-  readonly hits: Hits;
-  readonly misses: Misses;
-  readonly refreshes: Refreshes;
-  readonly audits: Audits;
-  readonly transactions: Transactions;
-};
+import { Audits } from './audits.ts';
+import { Hits, NONE } from './hits.ts';
+import { Misses } from './miss.ts';
+import { type Batch, Read, type ReadTerms } from './request.ts';
 
 /** The path of a read. A hit is a straight line: the local tier, one request, the header, the value. */
 export class Reads {
-  readonly #context: ReadsContext;
+  readonly #context: Context;
+  readonly #entries: Entries;
+  readonly #marks: Marks;
+  readonly #tier: LocalTier | undefined;
+  readonly #transactions: Transactions;
+  readonly #hits: Hits;
+  readonly #misses: Misses;
+  readonly #audits: Audits;
 
-  constructor(context: ReadsContext) {
+  constructor(context: Context, entries: Entries, marks: Marks, copies: Copies, transactions: Transactions) {
     this.#context = context;
+    this.#entries = entries;
+    this.#marks = marks;
+    this.#tier = copies.tier;
+    this.#transactions = transactions;
+    this.#hits = new Hits(context, entries, marks, copies.tier);
+    this.#misses = new Misses(context, entries, marks, this.#hits, copies);
+    this.#audits = new Audits(context, entries, this.#hits, copies.tier !== undefined);
   }
 
   /** `get`, or with a loader `getOrLoad`. */
   readOne(scope: Scope, given: ReadTerms, name: string, load: Loader<unknown> | undefined): Promise<unknown> {
-    const terms = situate(this.#context, scope, given);
-    const read = this.#read(
-      new ReadRequest(scope, terms, name, load, undefined, this.#ticket(terms), this.#chance(terms)),
-    );
-    return terms.parent ? terms.parent.follow(read) : read;
+    const terms = this.termsHere(scope, given);
+    const value = this.#read(new Read(scope, terms, name, load, undefined, this.#ticket(terms), this.#chance(terms)));
+    return terms.parent ? terms.parent.follow(value) : value;
   }
 
   /** `getMany`, or with a loader `getOrLoadMany`. The keys that miss go to the loader together. */
@@ -60,9 +58,26 @@ export class Reads {
     names: readonly string[],
     loadMany: ManyLoader<unknown> | undefined,
   ): Promise<Map<string, unknown>> {
-    const terms = situate(this.#context, scope, given);
-    const read = this.#readBatch(scope, terms, names, loadMany);
-    return terms.parent ? terms.parent.follow(read) : read;
+    const terms = this.termsHere(scope, given);
+    const values = this.#readBatch(scope, terms, names, loadMany);
+    return terms.parent ? terms.parent.follow(values) : values;
+  }
+
+  /**
+   * Adds to a read's terms what follows from where it is made. Inside a loader it bypasses the local tier, or an old
+   * copy would be stored in the fleet as part of a new value. Inside a tracked loader it is tracked too.
+   */
+  termsHere(scope: Scope, terms: ReadTerms): ReadTerms {
+    const loader = runningLoader();
+    const transaction = this.#transactions.around(scope);
+    if (!loader && !transaction) return terms;
+    const parent = loader?.dependencies?.owner === this.#context.fleet ? loader.dependencies : undefined;
+    if (!parent) loader?.dependencies?.forfeit('its loader read from another cache, whose writes cannot be followed');
+    return { ...terms, local: false, tracked: terms.tracked || parent !== undefined, parent, transaction };
+  }
+
+  stop(): void {
+    this.#audits.stop();
   }
 
   async #readBatch(
@@ -71,159 +86,137 @@ export class Reads {
     names: readonly string[],
     loadMany: ManyLoader<unknown> | undefined,
   ): Promise<Map<string, unknown>> {
-    const { misses, refreshes, audits } = this.#context;
-    const batch: ReadBatch = {
-      loadMany,
-      markReads: new Map(),
-      ticket: this.#ticket(terms),
-      misses: [],
-      due: [],
-      audited: [],
-    };
+    const batch: Batch = { loadMany, markReads: new Map(), misses: [], due: [], audited: [] };
+    // Taken before any of the marks is read.
+    const ticket = this.#ticket(terms);
     const values = await mapChunks(names, (chunk) =>
-      this.#readChunk(
-        chunk.map((name) => new ReadRequest(scope, terms, name, undefined, batch, batch.ticket, this.#chance(terms))),
-      ),
+      this.#readChunk(chunk.map((name) => new Read(scope, terms, name, undefined, batch, ticket, this.#chance(terms)))),
     );
-    refreshes.start(batch.due);
-    audits.start(batch.audited);
+    this.#misses.refresh(batch.due);
+    this.#audits.start(batch.audited);
     if (batch.misses.length === 0) return hitsOf(names, values);
     const places = new Map(names.map((name, index) => [name, index]));
-    const placeOf = ({ request }: Miss): number => places.get(request.name) as number;
-    const missed = batch.misses.sort((one, other) => placeOf(one) - placeOf(other));
-    const loaded = await misses.resolve(missed);
-    for (const [index, miss] of missed.entries()) values[placeOf(miss)] = loaded[index];
+    const placeOf = ({ name }: Read): number => places.get(name) as number;
+    await this.#misses.load(batch.misses.sort((one, other) => placeOf(one) - placeOf(other)));
+    for (const read of batch.misses) values[placeOf(read)] = read.value;
     return hitsOf(names, values);
   }
 
   /** Not an async function, which would cost every hit another promise. */
-  #read(request: ReadRequest): Promise<unknown> {
-    const local = request.ticket ? this.#fromTier(request, request.ticket) : NONE;
-    if (local === NONE) return this.#readFleet(request);
+  #read(read: Read): Promise<unknown> {
+    const local = read.ticket ? this.#fromTier(read, read.ticket) : NONE;
+    if (local === NONE) return this.#readFleet(read);
     if (!(local instanceof Promise)) return Promise.resolve(local);
-    return local.then((value) => (value === NONE ? this.#readFleet(request) : value));
+    return local.then((value) => (value === NONE ? this.#readFleet(read) : value));
   }
 
-  #readFleet(request: ReadRequest): Promise<unknown> {
-    this.#setOut(request);
-    return readAcross(this.#context.fleet, request.key, this.#fromNode, this.#fromNoNode, request);
+  #readFleet(read: Read): Promise<unknown> {
+    this.#begin(read);
+    return readAcross(this.#context.fleet, read.key, this.#fromNode, this.#fromNoNode, read);
   }
 
   /** The keys that the local tier lacks go to each node in one call. */
-  async #readChunk(requests: readonly ReadRequest[]): Promise<unknown[]> {
-    const ticket = requests[0]?.ticket;
-    if (!ticket) return this.#readAllFromFleet(requests);
-    const copies = requests.map((request) => this.#fromTier(request, ticket));
+  async #readChunk(reads: readonly Read[]): Promise<unknown[]> {
+    const ticket = reads[0]?.ticket;
+    if (!ticket) return this.#readAllFromFleet(reads);
+    const copies = reads.map((read) => this.#fromTier(read, ticket));
     const local = copies.some((copy) => copy instanceof Promise) ? await Promise.all(copies) : copies;
-    const rest = requests.filter((_, index) => local[index] === NONE);
+    const rest = reads.filter((_, index) => local[index] === NONE);
     if (rest.length === 0) return local;
     const remote = (await this.#readAllFromFleet(rest)).values();
     return local.map((value) => (value === NONE ? remote.next().value : value));
   }
 
-  #readAllFromFleet(requests: readonly ReadRequest[]): Promise<unknown[]> {
-    for (const request of requests) this.#setOut(request);
-    const keys = requests.map(({ key }) => key);
-    return readManyAcross(this.#context.fleet, keys, this.#fromNode, this.#fromNoNode, requests);
+  #readAllFromFleet(reads: readonly Read[]): Promise<unknown[]> {
+    for (const read of reads) this.#begin(read);
+    const keys = reads.map(({ key }) => key);
+    return readManyAcross(this.#context.fleet, keys, this.#fromNode, this.#fromNoNode, reads);
   }
 
-  #setOut(request: ReadRequest): void {
-    const { tally, shutdown, marks } = this.#context;
-    if (request.ticket) tally.localMisses++;
+  /** The marks that the call names travel with the read of its key. */
+  #begin(read: Read): void {
+    const { tally, shutdown } = this.#context;
+    if (read.ticket) tally.localMisses++;
     shutdown.enter();
-    if (request.terms.marks.length === 0) return;
-    request.markReads ??= new Map();
-    marks.readAhead(request.terms.marks, request.markReads);
+    if (read.terms.marks.length === 0) return;
+    read.markReads ??= new Map();
+    this.#marks.readAhead(read.terms.marks, read.markReads);
   }
 
   /** The value or `NONE`; under a schema, a promise of either. */
-  #fromTier(request: ReadRequest, ticket: Ticket): unknown {
-    const copy = this.#copyFor(request, ticket.at);
-    if (!copy) return NONE;
-    const opened = this.#context.hits.open(request, copy);
-    if (opened instanceof Promise) return opened.then((value) => this.#countLocal(request, copy, value));
-    return this.#countLocal(request, copy, opened);
+  #fromTier(read: Read, ticket: Ticket): unknown {
+    const now = read.batch ? this.#context.clock.now() : ticket.at;
+    const copy = this.#tier?.get(read.key, now);
+    if (!copy || !suits(copy, read.terms)) return NONE;
+    // A copy is fresh, so only `refreshAhead` makes it due. That needs the entry's version, which only its node has.
+    if (read.terms.refreshAhead !== false && isDue(read, copy, now)) return NONE;
+    const opened = this.#hits.open(read, copy);
+    if (opened instanceof Promise) return opened.then((value) => this.#localHit(read, copy, value));
+    return this.#localHit(read, copy, opened);
   }
 
-  #countLocal(request: ReadRequest, copy: Entry, value: unknown): unknown {
+  #localHit(read: Read, copy: Entry, value: unknown): unknown {
     if (value === NONE) return NONE;
-    this.#context.tally.localHit(request);
-    this.#audit(request, copy);
+    this.#context.tally.localHit(read);
+    if (read.terms.audit > 0) this.#audits.consider(read, copy);
     return value;
   }
 
-  #copyFor(request: ReadRequest, askedAt: number): Entry | undefined {
-    const { tier, clock } = this.#context;
-    const now = request.batch ? clock.now() : askedAt;
-    const copy = tier?.get(request.key, now);
-    if (!copy || !suits(copy, request.terms)) return undefined;
-    // A copy is fresh, so only `refreshAhead` makes it due. That needs the entry's version, which only its node has.
-    return request.terms.refreshAhead !== false && isDue(request, copy, now) ? undefined : copy;
-  }
-
-  readonly #fromNode = (item: Item | undefined, node: Node, request: ReadRequest): unknown => {
-    const { finder, validity, hits, tally, shutdown, clock } = this.#context;
-    const found = finder.inspect(node, request.key, item);
+  readonly #fromNode = (item: Item | undefined, node: Node, read: Read): unknown => {
+    const { tally, shutdown, clock } = this.#context;
+    const found = this.#entries.parse(node, read.key, item);
     const { entry } = found;
     const now = clock.now();
-    const isPlain = entry && validity.allowsAtOnce(entry, request.terms) && !request.terms.schema && !isChunked(entry);
-    if (!isPlain || !isFresh(entry, now) || isDue(request, entry, now)) return this.#takeLongWay(request, found);
-    const value = hits.decode(request, entry);
-    if (value === NONE) return this.#takeLongWay(request, withoutEntry(found));
-    hits.accept(request, entry, true);
-    tally.fleetHit(request);
-    this.#audit(request, entry);
+    const isPlain = entry && isValidAtOnce(entry, read.terms) && !read.terms.schema && !isChunked(entry);
+    if (!isPlain || !isFresh(entry, now) || isDue(read, entry, now)) return this.#lookCloser(read, found);
+    const value = this.#hits.decode(read, entry);
+    if (value === NONE) return this.#lookCloser(read, withoutEntry(found));
+    this.#hits.accept(read, entry, true);
+    tally.fleetHit(read);
+    if (read.terms.audit > 0) this.#audits.consider(read, entry);
     shutdown.leave();
     return value;
   };
 
-  readonly #fromNoNode = (_: unknown, request: ReadRequest): unknown => this.#takeLongWay(request, undefined);
+  readonly #fromNoNode = (_: unknown, read: Read): unknown => this.#lookCloser(read, undefined);
 
-  /** Tags, schemas, chunks, the old fleet, refreshes and misses. */
-  async #takeLongWay(request: ReadRequest, first: Found | undefined): Promise<unknown> {
-    const { finder, hits, misses, refreshes, tally, shutdown, clock } = this.#context;
-    const { key, batch } = request;
-    try {
-      const finding = finder.orOld(key, first);
-      const seen = finding instanceof Promise ? await finding : finding;
-      // For a strict read, the answers that a miss would rest on: the key's, and those of marks.
-      const answers = request.terms.strict ? new Map([[key, seen]]) : undefined;
-      const { value, found, served }: Verdict = seen?.entry
-        ? await hits.judge(request, seen, answers?.set.bind(answers))
-        : { value: NONE, found: seen };
-      if (served) {
-        tally.fleetHit(request);
-        if (!isDue(request, served, clock.now())) this.#audit(request, served);
-        else if (batch) batch.due.push({ request, found });
-        else refreshes.start([{ request, found }]);
-        return value;
-      }
-      tally.miss(request);
-      if (!request.loads) {
-        request.terms.parent?.missed(request.name);
-        for (const [asked, answer] of answers ?? []) this.#checkAnswered(asked, answer);
-        return undefined;
-      }
-      if (batch) return void batch.misses.push({ request, found });
-      return (await misses.resolve([{ request, found }]))[0];
-    } finally {
-      shutdown.leave();
-    }
+  /** Anything but a plain hit: an empty key, the old fleet, tokens, a schema, chunks, or an entry that is getting old. */
+  #lookCloser(read: Read, found: Found | undefined): unknown {
+    const finding = this.#entries.orOld(read.key, found);
+    if (finding instanceof Promise || finding?.entry) return this.#judge(read, finding);
+    read.found = finding;
+    return this.#miss(read, finding);
   }
 
-  /** A miss is a true one only if the key's own node has answered. The gutter knows nothing of it. */
-  #checkAnswered(key: string, found: Found | undefined): void {
-    const silent = found?.node.maxTtlMs === Infinity ? undefined : this.#context.fleet.replicasOf(key)[0];
-    if (silent) throw silent.unavailable();
+  async #judge(read: Read, finding: Found | Promise<Found | undefined>): Promise<unknown> {
+    const { tally, shutdown, clock } = this.#context;
+    const seen = finding instanceof Promise ? await finding : finding;
+    const served = await this.#hits.judge(read, seen);
+    if (!served) return this.#miss(read, seen);
+    tally.fleetHit(read);
+    if (!isDue(read, served.entry, clock.now())) this.#audits.consider(read, served.entry);
+    else if (read.batch) read.batch.due.push(read);
+    else this.#misses.refresh([read]);
+    shutdown.leave();
+    return served.value;
   }
 
-  #audit(request: ReadRequest, entry: Entry): void {
-    if (request.terms.audit > 0) this.#context.audits.consider(request, entry);
+  #miss(read: Read, seen: Found | undefined): unknown {
+    const { tally, shutdown, fleet } = this.#context;
+    const { terms, batch } = read;
+    tally.miss(read);
+    const loading = read.loads && !batch ? this.#misses.load([read]) : undefined;
+    shutdown.leave();
+    if (read.loads) return batch ? void batch.misses.push(read) : loading;
+    terms.parent?.missed();
+    // A strict read reports a miss only if every node that it rests on has answered.
+    const unanswered = terms.strict ? (isFromHolder(seen) ? read.unanswered : read.key) : undefined;
+    const silent = unanswered === undefined ? undefined : fleet.replicasOf(unanswered)[0];
+    return silent && Promise.reject(silent.unavailable());
   }
 
   #ticket({ local }: Terms): Ticket | undefined {
-    const { tier, clock } = this.#context;
-    return tier?.active && local ? tier.ticket(clock.now()) : undefined;
+    return this.#tier?.active && local ? this.#tier.ticket(this.#context.clock.now()) : undefined;
   }
 
   #chance({ refreshAhead }: Terms): number {
@@ -231,7 +224,7 @@ export class Reads {
   }
 }
 
-function isDue(request: ReadRequest, entry: Entry, now: number): boolean {
-  const { refreshAhead, transaction } = request.terms;
-  return isDueForRefresh(entry, refreshAhead, now, request.chance) && request.takesStale && !transaction;
+function isDue(read: Read, entry: Entry, now: number): boolean {
+  const { refreshAhead, transaction } = read.terms;
+  return isDueForRefresh(entry, refreshAhead, now, read.chance) && read.takesStale && !transaction;
 }

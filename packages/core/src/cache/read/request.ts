@@ -1,47 +1,69 @@
 import type { Loader, ManyLoader } from '../api.ts';
 import type { Entry } from '../entry/entry.ts';
-import { termsForKey } from '../entry/terms.ts';
-import type { Found } from '../lease/lease.ts';
+import { type Terms, termsForKey } from '../entry/terms.ts';
+import type { Found } from '../lease/entries.ts';
 import type { Scope } from '../scope/scope.ts';
+import type { Dependencies } from '../tags/dependencies.ts';
 import type { MarkReads } from '../tags/marks.ts';
+import type { Needs } from '../tags/validity.ts';
 import type { Ticket } from '../tier/local-tier.ts';
-import type { Order, ReadTerms } from './flight.ts';
-import type { Source } from './load.ts';
+import type { Flight } from './flights.ts';
+
+/** A read's terms, with what follows from where it is made. */
+export interface ReadTerms extends Terms, Needs {
+  /** Those of the tracked loader that it is made in. */
+  readonly parent?: Dependencies | undefined;
+  /** Set for a `lookup`, whose caller does the loader's work. */
+  readonly lookup?: Lookup | undefined;
+}
+
+export interface Lookup {
+  readonly startedAt: number;
+  /** How long another's lease is waited for; `undefined` for as long as `getOrLoad` would. */
+  readonly waitMs: number | undefined;
+  /** The flight that the caller is lent. */
+  flight: Flight | undefined;
+}
 
 /** What the keys of one batch call share. */
-export interface ReadBatch {
+export interface Batch {
   readonly loadMany: ManyLoader<unknown> | undefined;
   readonly markReads: MarkReads;
-  /** Taken before any of the marks was read. */
-  readonly ticket: Ticket | undefined;
-  /** The keys that must be loaded, and those that were served and are due for a refresh. */
-  readonly misses: Miss[];
-  readonly due: Miss[];
+  /** Those that must be loaded, those that were served and are due for a refresh, and those drawn for an audit. */
+  readonly misses: Read[];
+  readonly due: Read[];
   readonly audited: Hit[];
 }
 
 /** One caller's read of one key. */
-export class ReadRequest {
+export class Read {
   readonly scope: Scope;
   readonly terms: ReadTerms;
   /** The key as the caller knows it, and as it is stored. */
   readonly name: string;
   readonly key: string;
   readonly loadOne: Loader<unknown> | undefined;
-  readonly batch: ReadBatch | undefined;
+  readonly batch: Batch | undefined;
   /** Set if the read may use the local tier. */
   readonly ticket: Ticket | undefined;
   /** The one draw for `refreshAhead: 'auto'`, which both tiers go by. */
   readonly chance: number;
-  /** Those of its latest look at the key. */
+  /** What its latest look at the key found, and the reads of marks that judged it. An entry in `found` is valid. */
+  found: Found | undefined = undefined;
   markReads: MarkReads | undefined;
+  /** The key of a mark or chunk that the look needed, and whose node did not answer. */
+  unanswered: string | undefined = undefined;
+  /** The nonce of an entry that it could not decode. A read that waits may meet it at every look. */
+  unreadable: string | undefined = undefined;
+  /** The answer to a miss. */
+  value: unknown = undefined;
 
   constructor(
     scope: Scope,
     terms: ReadTerms,
     name: string,
     loadOne: Loader<unknown> | undefined,
-    batch: ReadBatch | undefined,
+    batch: Batch | undefined,
     ticket: Ticket | undefined,
     chance: number,
   ) {
@@ -65,32 +87,10 @@ export class ReadRequest {
   get takesStale(): boolean {
     return this.loads && this.terms.lookup === undefined;
   }
-
-  /** Only for a request that `loads`. */
-  source(): Source {
-    const { scope, terms, loadOne, batch } = this;
-    const common = {
-      namespace: scope.keyspace.name,
-      counts: scope.counts,
-      limits: terms.lookup ? [] : scope.limits,
-      terms,
-    };
-    return loadOne ? { loadOne, ...common } : { loadMany: batch?.loadMany as ManyLoader<unknown>, ...common };
-  }
-
-  order(found: Found | undefined, purpose: Order['purpose']): Order {
-    return { key: this.key, name: this.name, terms: this.terms, found, markReads: this.markReads, purpose };
-  }
 }
 
 /** A read, and the entry that it was served. */
 export interface Hit {
-  readonly request: ReadRequest;
+  readonly read: Read;
   readonly entry: Entry;
-}
-
-/** A read that needs a load, and what its key held. An entry in `found` is valid. */
-export interface Miss {
-  readonly request: ReadRequest;
-  readonly found: Found | undefined;
 }

@@ -5,10 +5,10 @@ import type { Dependencies } from '../tags/dependencies.ts';
 export interface RunningLoader {
   /** Set if its reads are tracked. */
   readonly dependencies: Dependencies | undefined;
+  /** Work that it has left running is no part of it from then on. */
   ended: boolean;
 }
 
-/** It costs nothing until a cache with a local tier, or a tracked read, first runs a loader in it. */
 const loaders = new AsyncLocalStorage<RunningLoader>();
 
 /** The loader that the caller is part of, if that was run by `runAsLoader`. */
@@ -17,15 +17,7 @@ export function runningLoader(): RunningLoader | undefined {
   return loader?.ended ? undefined : loader;
 }
 
-export async function runAsLoader<T>(
-  dependencies: Dependencies | undefined,
-  run: () => T | PromiseLike<T>,
-): Promise<T> {
-  const loader = { dependencies, ended: false };
-  try {
-    return await loaders.run(loader, async () => run());
-  } finally {
-    loader.ended = true;
-    dependencies?.close();
-  }
+/** A lazy thenable, such as a query builder, starts only when it is awaited, so that too happens inside the loader. */
+export function runAsLoader<T>(loader: RunningLoader | undefined, run: () => T | PromiseLike<T>): T | PromiseLike<T> {
+  return loader ? loaders.run(loader, () => Promise.resolve(run())) : run();
 }

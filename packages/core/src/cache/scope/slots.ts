@@ -79,14 +79,13 @@ class Seat {
     this.#limits = limits;
   }
 
-  async lendDuring<T>(wait: () => Promise<T>): Promise<T> {
+  /** Gives the function that ends the loan. */
+  lend(): () => Promise<void> {
     this.#borrowers++;
     this.#vacate();
-    try {
-      return await wait();
-    } finally {
+    return async () => {
       if (--this.#borrowers === 0 && !this.#ended) await this.#retake();
-    }
+    };
   }
 
   end(): void {
@@ -139,10 +138,9 @@ async function inSeat<T>(
 }
 
 /**
- * Waits for a load. If the caller is itself a loader, it gives up its slots meanwhile: the load that it waits for,
- * in this process or another, may be queued for the very slot that it holds.
+ * A loader gives up its slots while it waits for another load, which may be queued for the very slot that it holds.
+ * If the caller is one, this gives the function that takes them back.
  */
-export function withoutSlots<T>(wait: () => Promise<T>): Promise<T> {
-  const seat = currentSeat.getStore();
-  return seat ? seat.lendDuring(wait) : wait();
+export function lendSlots(): (() => Promise<void>) | undefined {
+  return currentSeat.getStore()?.lend();
 }

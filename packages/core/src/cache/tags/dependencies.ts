@@ -1,4 +1,3 @@
-import { inspect } from 'node:util';
 import type { Entry, Token } from '../entry/entry.ts';
 import { isNamed, TokenPrefix } from '../entry/keyspace.ts';
 
@@ -59,8 +58,8 @@ export class Dependencies {
   }
 
   /** No token can stand for an empty key: a write leaves it just as empty. */
-  missed(name: string): void {
-    this.forfeit(`its loader's get of ${inspect(name, { maxStringLength: 200 })} missed; use getOrLoad there`);
+  missed(): void {
+    this.forfeit("its loader's get missed; use getOrLoad there");
   }
 
   forfeit(flaw?: string): void {

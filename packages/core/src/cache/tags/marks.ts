@@ -1,38 +1,38 @@
 import { sleep } from '@ringway/contract';
 import { awaitEach, CHUNK_KEYS } from '../../batches.ts';
 import { SharedWork } from '../../work/shared-work.ts';
-import type { Context } from '../context.ts';
 import { Entry, Kind, randomNonce, type Token } from '../entry/entry.ts';
 import { isNamed, markKey, TokenPrefix } from '../entry/keyspace.ts';
 import { isLeased, longestLifeMs } from '../entry/lifetime.ts';
 import type { Terms } from '../entry/terms.ts';
 import { pollDelayMs } from '../lease/backoff.ts';
-import type { Finder } from '../lease/entries.ts';
-import { BRIEF_LEASE_MS, createPlaceholder, type Found, Lease, type LeaseContext } from '../lease/lease.ts';
-import { rewrite } from '../lease/rewrite.ts';
+import { type Entries, type Found, isFromHolder } from '../lease/entries.ts';
+import { BRIEF_LEASE_MS, createPlaceholder, Lease } from '../lease/lease.ts';
 
 /** Enough looks to outlast the lease of a process that died while it made the mark. */
 const MAX_LOOKS = 24;
 /** A rival beats a process to a mark once. A second loss means that the tag was invalidated meanwhile. */
 const MAX_LOSSES = 2;
 
-type MarksContext = LeaseContext & Pick<Context, 'random'> & { readonly finder: Finder };
-
 /** The reads of marks that one call has made in one look at its keys, which all of those go by. */
 export type MarkReads = Map<string, Promise<Found | undefined>>;
 
-/** `isNews` if the read of its mark had found no token. */
-export type Acquired = (Token & { readonly isNews: boolean }) | undefined;
+/** `wasMissing` if the first read of its mark found none. */
+export type Acquired = (Token & { readonly wasMissing: boolean }) | undefined;
 
-/** Gets the key of a mark that did not vouch for a token, and what its node answered, if one did. */
-export type OnDoubt = (key: string, found: Found | undefined) => void;
+/** Why an entry's tokens do not hold. `unanswered` is the key of a mark whose own node did not answer, if one did not. */
+export interface Mismatch {
+  readonly unanswered: string | undefined;
+}
+
+export const OUTDATED: Mismatch = { unanswered: undefined };
 
 /**
  * A tag's mark holds a random token, and an entry is valid while the tokens that it was loaded under are still
  * there. Invalidating a tag deletes its mark; so does an eviction, which therefore errs on the safe side.
  */
 export class Marks {
-  readonly #context: MarksContext;
+  readonly #entries: Entries;
   readonly #reads = new SharedWork<Found | undefined>();
   readonly #extensions = new SharedWork<void>();
   /** The latest time that the callers of each waiting extension ask for. */
@@ -40,8 +40,8 @@ export class Marks {
   /** By the mark's key. */
   readonly #making = new Map<string, Promise<Entry | undefined>>();
 
-  constructor(context: MarksContext) {
-    this.#context = context;
+  constructor(entries: Entries) {
+    this.#entries = entries;
   }
 
   /** Sends the reads of the marks that a call names, so that they travel with its read of the entry. */
@@ -53,30 +53,26 @@ export class Marks {
   }
 
   /**
-   * False also when a mark cannot be reached. `onDoubt` is told of the reads that make it false. An entry may be
-   * newer than a read in `reads`, so a mark that disagrees is read again. One that is missing needs no second
-   * look: a load will try to make it, and thereby find out.
+   * Gives `undefined` if every token is current. An entry may be newer than a read in `reads`, so a mark that
+   * disagrees is read again. One that is missing needs no second look: a load will try to make it, and so find out.
    */
-  async areCurrent(tokens: readonly Token[], reads?: MarkReads, onDoubt?: OnDoubt): Promise<boolean> {
+  async check(tokens: readonly Token[], reads?: MarkReads): Promise<Mismatch | undefined> {
     const earlier = tokens.map(({ mark }) => reads?.get(mark));
     // One entry's tokens are fewer than a chunk, so all are read at once.
     const answers = tokens.map(({ mark }, index) => earlier[index] ?? this.#read(mark, reads));
     const doubtful: Token[] = [];
-    let areCurrent = true;
+    let mismatch: Mismatch | undefined;
     for (let index = 0; index < tokens.length; index++) {
       const token = tokens[index] as Token;
       const found = await answers[index];
       if (holds(found?.entry, token)) continue;
-      if (earlier[index] && (isMark(found?.entry) || !isNamed(token.mark))) {
-        doubtful.push(token);
-      } else {
-        areCurrent = false;
-        onDoubt?.(markKey(token.mark), found);
-      }
+      if (earlier[index] && (isMark(found?.entry) || !isNamed(token.mark))) doubtful.push(token);
+      else mismatch = isFromHolder(found) ? (mismatch ?? OUTDATED) : { unanswered: markKey(token.mark) };
     }
-    if (doubtful.length === 0) return areCurrent;
+    if (doubtful.length === 0) return mismatch;
     for (const { mark } of doubtful) reads?.delete(mark);
-    return (await this.areCurrent(doubtful, reads, onDoubt)) && areCurrent;
+    const second = await this.check(doubtful, reads);
+    return mismatch?.unanswered ? mismatch : (second ?? mismatch);
   }
 
   /**
@@ -95,14 +91,14 @@ export class Marks {
         entry && {
           mark: marks[index] as string,
           value: tokenIn(entry) as string,
-          isNews: entry !== found[index]?.entry,
+          wasMissing: entry !== found[index]?.entry,
         },
     );
     const endingBefore = (time: number): number[] =>
       [...marks.keys()].filter((index) => (entries[index]?.expiresAt ?? Infinity) < time);
     const shortLived = endingBefore(until);
     if (shortLived.length === 0) return tokens;
-    const lastMoments = endingBefore(Math.min(until, this.#context.clock.now() + terms.leaseTtlMs));
+    const lastMoments = endingBefore(Math.min(until, this.#entries.clock.now() + terms.leaseTtlMs));
     await awaitEach(shortLived, (index) => this.#extend(tokens[index] as Token, until));
     // These may have expired before they could be extended.
     const again = await this.acquire(
@@ -116,7 +112,7 @@ export class Marks {
 
   /** All the tokens that `terms` name, for a write that follows at once, or `undefined`. */
   async acquireAll(terms: Terms): Promise<readonly Token[] | undefined> {
-    const until = this.#context.clock.now() + longestLifeMs(terms) + terms.leaseTtlMs;
+    const until = this.#entries.clock.now() + longestLifeMs(terms) + terms.leaseTtlMs;
     const tokens = await this.acquire(terms.marks, terms, until);
     return tokens.every((token) => token !== undefined) ? tokens : undefined;
   }
@@ -142,7 +138,7 @@ export class Marks {
 
   #read(mark: string, reads?: MarkReads): Promise<Found | undefined> {
     const key = markKey(mark);
-    const read = this.#reads.next(key, () => this.#context.finder.find(key));
+    const read = this.#reads.next(key, () => this.#entries.find(key));
     reads?.set(mark, read);
     return read;
   }
@@ -159,23 +155,24 @@ export class Marks {
   }
 
   async #make(key: string, first: Found, terms: Terms): Promise<Entry | undefined> {
-    const { fleet, finder, clock } = this.#context;
+    const { fleet, clock } = this.#entries;
     let found: Found | undefined = first;
     for (let looks = 0, losses = 0; found && looks < MAX_LOOKS; looks++) {
       if (isMark(found.entry)) return found.entry;
       if (found.entry && isLeased(found.entry, clock.now())) {
         await sleep(clock, pollDelayMs(looks));
       } else {
-        const placeholder = createPlaceholder(fleet, BRIEF_LEASE_MS);
-        const lease = await Lease.take(this.#context, key, fleet.route.plan(key), { found, placeholder });
-        if (lease === 'unavailable') break;
-        const mark = createMark(placeholder, terms);
-        const outcome = lease === 'lost' ? lease : await lease.fill(mark);
+        const lease = new Lease(this.#entries, key, createPlaceholder(fleet, BRIEF_LEASE_MS));
+        await lease.claim(fleet.route.plan(key), found);
+        if (lease.refusal === 'unavailable') break;
+        const mark = createMark(lease.placeholder, terms);
+        const outcome = lease.refusal ?? (await lease.fill(mark));
         if (outcome === 'done') return mark;
+        if (outcome === 'failed') await lease.release();
         // A token that no mark holds is outdated from the start, so a tag that is always invalidated starves nobody.
         if (outcome !== 'failed' && found.node.serving && ++losses === MAX_LOSSES) return mark;
       }
-      found = await finder.find(key);
+      found = await this.#entries.find(key);
     }
     return undefined;
   }
@@ -193,13 +190,13 @@ export class Marks {
 
   /** Doubles the time asked for, so that a busy tag is rewritten about once in an entry's lifetime. */
   async #prolong({ mark, value }: Token, until: number): Promise<void> {
-    const { fleet, clock } = this.#context;
+    const { fleet, clock } = this.#entries;
     const key = markKey(mark);
     const expiresAt = until + Math.max(until - clock.now(), 0);
     const edit = (entry: Entry): Entry | undefined =>
       tokenIn(entry) === value && entry.expiresAt < until ? entry.revise({ expiresAt }) : undefined;
     const holders = fleet.route.plan(key).waves.flat();
-    await Promise.all(holders.map((node) => node.serving && rewrite(node, key, this.#context, edit)));
+    await Promise.all(holders.map((node) => node.serving && this.#entries.rewrite(node, key, edit)));
   }
 }
 

@@ -1,13 +1,9 @@
-import type { Node } from '../../node/node.ts';
-import type { Context } from '../context.ts';
-import type { Entry } from '../entry/entry.ts';
+import { type Entry, Kind } from '../entry/entry.ts';
 import { TokenPrefix } from '../entry/keyspace.ts';
-import { isTagList } from '../entry/lifetime.ts';
+import { isFresh, isTagList } from '../entry/lifetime.ts';
 import type { Terms } from '../entry/terms.ts';
-import { type Found, withoutEntry } from '../lease/lease.ts';
-import type { MarkReads, Marks, OnDoubt } from './marks.ts';
-
-type ValidityContext = Pick<Context, 'fleet'> & { readonly marks: Marks };
+import type { Hold } from '../lease/hold.ts';
+import { type MarkReads, type Marks, type Mismatch, OUTDATED } from './marks.ts';
 
 /** What a call asks of an entry. */
 export interface Needs extends Pick<Terms, 'marks' | 'tracked'> {
@@ -20,48 +16,31 @@ export function needsOfWrite({ standingMarks }: Terms): Needs {
   return { marks: standingMarks, tracked: false };
 }
 
-/** The one place that says whether an entry may be used. Its age is another matter: invalidated is not stale. */
-export class Validity {
-  readonly #context: ValidityContext;
+/**
+ * The one place that says whether an entry may be used: it gives why not, or `undefined`. Age is another matter,
+ * since only an entry that merely expired may be served as stale.
+ */
+export function objectionTo(
+  marks: Marks,
+  key: string,
+  entry: Entry,
+  needs: Needs,
+  reads?: MarkReads,
+): Mismatch | undefined | Promise<Mismatch | undefined> {
+  if (!suits(entry, needs) || needs.transaction?.outdates(key, entry) || isTagList(entry)) return OUTDATED;
+  return entry.tokens.length === 0 ? undefined : marks.check(entry.tokens, reads);
+}
 
-  constructor(context: ValidityContext) {
-    this.#context = context;
-  }
+/** Whether a write may build on what a node holds: a fresh value that a read would use. */
+export async function holdsFreshValue(marks: Marks, hold: Hold, terms: Terms, now: number): Promise<boolean> {
+  const entry = hold.admitted;
+  if (entry?.kind !== Kind.value || !isFresh(entry, now)) return false;
+  return !(await objectionTo(marks, hold.key, entry, needsOfWrite(terms)));
+}
 
-  /** Whether the entry on `node` is past every fence, suits the call, and has only current tokens. */
-  allows(
-    node: Node,
-    key: string,
-    entry: Entry,
-    needs: Needs,
-    reads?: MarkReads,
-    onDoubt?: OnDoubt,
-  ): boolean | Promise<boolean> {
-    const { fleet, marks } = this.#context;
-    if (!fleet.fences.admits(node, key, entry) || !suits(entry, needs) || needs.transaction?.outdates(key, entry))
-      return false;
-    if (isTagList(entry)) return false;
-    return entry.tokens.length === 0 || marks.areCurrent(entry.tokens, reads, onDoubt);
-  }
-
-  /** The same for an entry that the finder has let past the fences, if no mark need be read to say so. */
-  allowsAtOnce(entry: Entry, needs: Needs): boolean {
-    return entry.tokens.length === 0 && needs.transaction === undefined && suits(entry, needs);
-  }
-
-  /** What was found, without its entry unless that may be used. */
-  screen(
-    key: string,
-    found: Found | undefined,
-    needs: Needs,
-    reads?: MarkReads,
-    onDoubt?: OnDoubt,
-  ): Found | undefined | Promise<Found> {
-    if (!found?.entry) return found;
-    const keep = (isAllowed: boolean): Found => (isAllowed ? found : withoutEntry(found));
-    const allowed = this.allows(found.node, key, found.entry, needs, reads, onDoubt);
-    return allowed instanceof Promise ? allowed.then(keep) : keep(allowed);
-  }
+/** Whether the entry may be used, if no mark need be read to say so. */
+export function isValidAtOnce(entry: Entry, needs: Needs): boolean {
+  return entry.tokens.length === 0 && needs.transaction === undefined && suits(entry, needs);
 }
 
 /** Whether the entry was written under every mark that the call names, and is complete if the call is tracked. */

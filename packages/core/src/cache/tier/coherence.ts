@@ -6,13 +6,11 @@ import type { LocalTier } from './local-tier.ts';
 const KEYS_PER_MESSAGE = 1000;
 const RETRY_MS = 250;
 
-type CoherenceContext = Pick<Context, 'clock' | 'events' | 'shutdown'> & { readonly timeoutMs: number };
-
 /** Tells other processes' local tiers about this one's writes, and keeps this one's in step with theirs. */
 export class Coherence {
   /** Resolves once the bus has first come up or failed. */
   readonly started: Promise<void>;
-  readonly #context: CoherenceContext;
+  readonly #context: Context;
   readonly #tier: LocalTier | undefined;
   readonly #bus: Bus;
   /** Each ends the wait for one message. */
@@ -24,7 +22,7 @@ export class Coherence {
   #flushing: Promise<void> | undefined;
   #closed = false;
 
-  constructor(context: CoherenceContext, createBus: BusFactory, tier: LocalTier | undefined) {
+  constructor(context: Context, createBus: BusFactory, tier: LocalTier | undefined) {
     this.#context = context;
     this.#tier = tier;
     let start = (): void => {};

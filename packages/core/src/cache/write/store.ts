@@ -1,159 +1,222 @@
-import type { Version } from '@ringway/contract';
 import type { Origin } from '../../fleet/fences.ts';
 import type { Node } from '../../node/node.ts';
 import type { Plan } from '../../route/route.ts';
-import type { Context } from '../context.ts';
 import { type Entry, Kind } from '../entry/entry.ts';
 import { storeTtlMs } from '../entry/lifetime.ts';
-import { beforeRetry, MAX_CONFLICTS } from '../lease/backoff.ts';
+import { MAX_CONFLICTS } from '../lease/backoff.ts';
+import type { Entries } from '../lease/entries.ts';
 import { Hold, type Outcome } from '../lease/hold.ts';
-import { BRIEF_LEASE_MS, createPlaceholder, type LeaseContext } from '../lease/lease.ts';
+import { BRIEF_LEASE_MS, createPlaceholder } from '../lease/lease.ts';
 import type { Seen } from '../lease/seen-versions.ts';
 import type { Spread } from '../lease/spread.ts';
 
 /** Makes the entry for one try. `capMs` is the longest life that its nodes allow. */
 export type MakeEntry = (origin: Origin, capMs: number) => Entry;
 
-/** The maker, or `undefined` if the key is to be deleted instead. It is awaited while the versions are read. */
-export type Making = MakeEntry | Promise<MakeEntry | undefined>;
+/** One `set` or `replace`. */
+export interface Storing {
+  readonly key: string;
+  /** A promise is awaited while the versions are read, and gives `undefined` if the key is to be deleted instead. */
+  readonly making: MakeEntry | Promise<MakeEntry | undefined>;
+  readonly spread?: Spread | undefined;
+  /** Set for a `replace`, which writes only the nodes whose entry passes this, and empties the others. */
+  readonly isReplaceable?: ((hold: Hold) => Promise<boolean>) | undefined;
+  /** The entry, once a node has taken it. */
+  stored?: Entry | undefined;
+}
 
 /**
- * Replaces whatever a key holds, with no gap for readers, and says whether every node acknowledged. It writes
- * against a version, so that a write which timed out cannot land after a later delete:
+ * Puts a new entry in place of the old, with no gap for readers, and says whether every node acknowledged. It takes
+ * every node's version before it writes any, and starts again after a conflict, so that rival writes leave the same
+ * value everywhere, and one that timed out cannot land after a later delete:
  *
  *     writer: read the version, put (times out)          (the put arrives, and is refused)
  *     other:                                    delete
  */
-export async function overwrite(
-  context: LeaseContext & Pick<Context, 'random'>,
-  key: string,
-  making: Making,
-  spread?: Spread,
-): Promise<boolean> {
-  const { fleet, clock, random } = context;
+export async function store(entries: Entries, write: Storing): Promise<boolean> {
+  const { key, spread } = write;
+  let isConfirmed = true;
   for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
-    if (conflicts > 0) await beforeRetry(clock, random, conflicts);
-    const outcomes: Outcome[] = [];
-    const attempt = conflicts === 0 ? tryFirst : tryOnce;
-    const confirmed = await fleet.write(key, (plan) =>
-      spread
-        ? tryAfterChunks(context, key, plan, making, spread, outcomes)
-        : attempt(context, key, plan, making, outcomes),
-    );
-    // A delete that came between counts as the later write.
-    if (outcomes.includes('gone')) {
+    if (conflicts > 0) await entries.beforeRetry(conflicts);
+    const attempt = new Attempt(entries, write);
+    const confirmed = await entries.fleet.write(key, (plan) => attempt.run(plan, conflicts === 0));
+    if (attempt.isOvertaken) {
       spread?.discard();
-      return fleet.invalidate(key);
+      return entries.fleet.invalidate(key);
     }
-    if (!outcomes.includes('replaced')) return confirmed;
-    // An entry that landed on some node may have been replaced there since, and its chunks let go.
-    if (spread && keepersOf(fleet.route.plan(key)).length > 1) spread.restart();
+    if (!attempt.hasConflict) {
+      if (write.isReplaceable && !write.stored) spread?.discard();
+      return confirmed && isConfirmed;
+    }
+    if (write.isReplaceable) isConfirmed &&= confirmed;
+    // A rival may have replaced the entry where it landed, and let its chunks go. New ones are written before the
+    // next versions are taken, or a busy key would change under every try.
+    if (attempt.hasLanded) await spread?.cover(spread.restart());
   }
   spread?.discard();
-  await fleet.invalidate(key);
+  await entries.fleet.invalidate(key);
   return false;
 }
 
-/** The nodes that store a value which is set. The old holders do too, for a process that is one phase behind. */
-function keepersOf({ targets, oldHolders }: Plan): readonly Node[] {
-  return oldHolders.length === 0 ? targets : [...new Set([...targets, ...oldHolders])];
-}
+/** One try on all of a key's nodes. */
+class Attempt {
+  /** A delete came between, and counts as the later write. */
+  isOvertaken = false;
+  hasConflict = false;
+  hasLanded = false;
+  readonly #entries: Entries;
+  readonly #write: Storing;
 
-function tryFirst(
-  context: LeaseContext,
-  key: string,
-  plan: Plan,
-  making: Making,
-  outcomes: Outcome[],
-): Promise<boolean> {
-  const { fleet, clock, seen } = context;
-  const known = keepersOf(plan).length === 1 ? seen.get(key) : undefined;
-  if (!known || known.node !== plan.grantor) return tryOnce(context, key, plan, making, outcomes);
-  const origin = { startedAt: clock.now(), change: fleet.stamp };
-  const put = (makeEntry: MakeEntry): Promise<boolean> =>
-    tryAsSeen(context, key, plan, known, makeEntry(origin, known.node.maxTtlMs), outcomes);
-  return making instanceof Promise ? making.then((made) => (made ? put(made) : giveUp(outcomes))) : put(making);
-}
+  constructor(entries: Entries, write: Storing) {
+    this.#entries = entries;
+    this.#write = write;
+  }
 
-/** Writes against a version that this process saw earlier. Whatever has happened to the key since is a conflict. */
-function tryAsSeen(
-  { fleet, clock, seen }: LeaseContext,
-  key: string,
-  { waves }: Plan,
-  { node, version }: Seen,
-  entry: Entry,
-  outcomes: Outcome[],
-): Promise<boolean> {
-  const onPut = (next: Version | undefined): boolean => {
-    if (next) seen.noteSet(key, node, next, entry);
-    else outcomes.push('replaced');
-    return next !== undefined;
-  };
-  const onFailure = (): Promise<boolean> => {
-    seen.forget(key);
-    return node.invalidate(key).then(() => false);
-  };
-  return fleet.sweep(waves, (holder) =>
-    holder === node
-      ? node.put(key, entry.bytes, storeTtlMs(entry, clock.now()), version).then(onPut, onFailure)
-      : holder.invalidate(key),
-  );
-}
+  run(plan: Plan, isFirst: boolean): Promise<boolean> {
+    const { key, making, spread, isReplaceable } = this.#write;
+    const { fleet, clock, seen } = this.#entries;
+    // The old holders store the value too, for a process that is one phase behind.
+    const { targets, oldHolders } = plan;
+    const holders = oldHolders.length === 0 ? targets : [...new Set([...targets, ...oldHolders])];
+    const known = isFirst && holders.length === 1 && !spread && !isReplaceable ? seen.get(key) : undefined;
+    if (!known || known.node !== plan.grantor)
+      return this.#takeAndPut(plan, isReplaceable ? plan.waves.flat() : holders);
+    const origin = { startedAt: clock.now(), change: fleet.stamp };
+    const put = (make: MakeEntry | undefined): Promise<boolean> | false =>
+      this.#goesOn(make) && this.#putAsSeen(plan, known, make(origin, known.node.maxTtlMs));
+    return making instanceof Promise ? making.then(put) : Promise.resolve(put(making));
+  }
 
-/** Chunks go before the versions are taken, since they may take longer than a placeholder lasts. */
-async function tryAfterChunks(
-  context: LeaseContext,
-  key: string,
-  plan: Plan,
-  making: Making,
-  spread: Spread,
-  outcomes: Outcome[],
-): Promise<boolean> {
-  if (await spread.cover(keepersOf(plan))) return tryOnce(context, key, plan, making, outcomes);
-  spread.discard();
-  await context.fleet.sweep(plan.waves, (node) => node.invalidate(key));
-  return false;
-}
+  #goesOn(make: MakeEntry | undefined): make is MakeEntry {
+    this.isOvertaken = !make;
+    return !this.isOvertaken;
+  }
 
-async function tryOnce(
-  context: LeaseContext,
-  key: string,
-  plan: Plan,
-  making: Making,
-  outcomes: Outcome[],
-): Promise<boolean> {
-  const { fleet, clock, seen } = context;
-  const placeholder = createPlaceholder(fleet, BRIEF_LEASE_MS);
-  const { targets, waves } = plan;
-  const keepers = keepersOf(plan);
-  const holds = await Promise.all(
-    keepers.map((node) => (node.accepting ? Hold.take(context, node, key, placeholder) : undefined)),
-  );
-  const makeEntry = making instanceof Promise ? await making : making;
-  if (!makeEntry) return giveUp(outcomes);
-  const entry = makeEntry(placeholder, (targets[0] as Node).maxTtlMs);
-  return fleet.sweep(waves, async (node) => {
-    if (!keepers.includes(node)) return node.invalidate(key);
-    const hold = holds[keepers.indexOf(node)];
-    const outcome = (await hold?.replace(entry)) ?? 'failed';
-    if (!targets.includes(node)) return outcome === 'done' || node.invalidate(key);
-    // An empty replica holds no old value. Others than `delete` empty replicas, so only the first one tells.
-    if (outcome === 'gone' && node !== targets[0]) return true;
-    outcomes.push(outcome === 'gone' && hold && wasFleeting(hold, clock.now()) ? 'replaced' : outcome);
+  /** Writes against a version that this process saw earlier. Whatever has happened to the key since is a conflict. */
+  #putAsSeen({ waves }: Plan, { node, version }: Seen, entry: Entry): Promise<boolean> {
+    const { fleet, clock, seen } = this.#entries;
+    const { key } = this.#write;
+    const put = (): Promise<boolean> =>
+      node.write(
+        key,
+        entry.bytes,
+        storeTtlMs(entry, clock.now()),
+        version,
+        (next) => {
+          if (next) seen.noteSet(key, node, next, entry);
+          return this.#note(next ? 'done' : 'replaced', entry);
+        },
+        () => {
+          seen.forget(key);
+          return node.invalidate(key).then(() => false);
+        },
+      );
+    return fleet.sweep(waves, (holder) => (holder === node ? put() : holder.invalidate(key)));
+  }
+
+  async #takeAndPut(plan: Plan, nodes: readonly Node[]): Promise<boolean> {
+    const entries = this.#entries;
+    const { key, making, spread, isReplaceable } = this.#write;
+    // A set's chunks go before its versions are taken, since they may take longer than a placeholder lasts.
+    if (spread && !isReplaceable && !(await spread.cover(nodes))) {
+      spread.discard();
+      await entries.fleet.sweep(plan.waves, (node) => node.invalidate(key));
+      return false;
+    }
+    const placeholder = createPlaceholder(entries.fleet, BRIEF_LEASE_MS);
+    const holds = await Promise.all(
+      nodes.map((node) => {
+        if (isReplaceable) return Hold.find(entries, node, key);
+        return node.accepting ? Hold.take(entries, node, key, placeholder) : undefined;
+      }),
+    );
+    const make = making instanceof Promise ? await making : making;
+    if (!this.#goesOn(make)) return false;
+    const entry = make(placeholder, isReplaceable ? Infinity : (plan.targets[0] as Node).maxTtlMs);
+    return entries.fleet.sweep(isReplaceable ? withLeader(plan.waves, holds) : plan.waves, (node) => {
+      if (!nodes.includes(node)) return node.invalidate(key);
+      const hold = holds[nodes.indexOf(node)];
+      if (!isReplaceable) return this.#setOn(node, hold as Hold | undefined, entry, plan, nodes.length === 1);
+      const capped = node.maxTtlMs === Infinity ? entry : make(placeholder, node.maxTtlMs);
+      return this.#replaceOn(node, hold as Hold | 'gone' | 'failed', capped, nodes.length === 1);
+    });
+  }
+
+  async #setOn(
+    node: Node,
+    hold: Hold | undefined,
+    entry: Entry,
+    { targets }: Plan,
+    isAlone: boolean,
+  ): Promise<boolean> {
+    const { clock, seen } = this.#entries;
+    const { key } = this.#write;
+    const outcome = (await hold?.put(entry)) ?? 'failed';
+    if (!targets.includes(node)) return outcome === 'done' ? this.#note(outcome, entry) : node.invalidate(key);
     if (outcome === 'failed') await node.invalidate(key);
-    if (hold && outcome === 'done' && keepers.length === 1) seen.noteSet(key, node, hold.version, entry);
-    return outcome === 'done';
-  });
-}
+    if (outcome === 'done' && isAlone && hold?.version) seen.noteSet(key, node, hold.version, entry);
+    if (outcome !== 'gone') return this.#note(outcome, entry);
+    // Only an empty first replica proves that a delete happened. Cleanup can empty the others.
+    if (node !== targets[0]) return true;
+    if (mayHaveLapsed(hold as Hold, clock.now())) this.hasConflict = true;
+    else this.isOvertaken = true;
+    return false;
+  }
 
-function giveUp(outcomes: Outcome[]): false {
-  outcomes.push('gone');
-  return false;
+  /**
+   * Each node decides for itself, since a delete reaches them at different times:
+   *
+   *     delete:  on the second node                                          on the first
+   *     replace:                    finds the value on the first, writes both
+   */
+  async #replaceOn(node: Node, hold: Hold | 'gone' | 'failed', entry: Entry, isAlone: boolean): Promise<boolean> {
+    const { key, spread, isReplaceable } = this.#write;
+    if (this.hasConflict) return true;
+    let outcome: Outcome;
+    let lacksChunks = false;
+    if (!(hold instanceof Hold)) {
+      // An empty node has no version to write against, so only a second look shows that nothing has come between.
+      const again = hold === 'failed' || isAlone ? hold : await Hold.find(this.#entries, node, key);
+      outcome = again instanceof Hold ? 'replaced' : again;
+    } else if (hold.entry?.kind === Kind.placeholder) {
+      outcome = await hold.put(cancelled(hold.entry, this.#entries.clock.now()));
+    } else {
+      const isWanted = await isReplaceable?.(hold);
+      lacksChunks = isWanted === true && spread !== undefined && !(await spread.cover([node]));
+      outcome = await (isWanted && !lacksChunks ? hold.put(entry) : hold.remove());
+      if (hold.ours) this.#note(outcome, entry);
+    }
+    this.hasConflict ||= outcome === 'replaced';
+    if (outcome === 'failed') await node.invalidate(key);
+    return outcome !== 'failed' && !lacksChunks;
+  }
+
+  #note(outcome: Outcome, entry: Entry): boolean {
+    if (outcome === 'replaced') this.hasConflict = true;
+    if (outcome !== 'done') return false;
+    this.hasLanded = true;
+    this.#write.stored = entry;
+    return true;
+  }
 }
 
 /** Whether what the hold found may have gone by itself: a lease that was given up, or an entry that expired. */
-function wasFleeting({ ours, entry }: Hold, now: number): boolean {
-  return (
-    entry !== undefined && (entry.kind === Kind.placeholder ? !ours || now >= entry.leaseUntil : now >= entry.expiresAt)
-  );
+function mayHaveLapsed({ ours, entry }: Hold, now: number): boolean {
+  if (!entry) return false;
+  return entry.kind === Kind.placeholder ? !ours || now >= entry.leaseUntil : now >= entry.expiresAt;
+}
+
+/**
+ * A placeholder whose lease is over. If a replace removed it instead, a set that had put it there would take that for
+ * a delete, and empty every node. This makes the set try again, and cancels a fill just as well.
+ */
+function cancelled(placeholder: Entry, now: number): Entry {
+  return placeholder.revise({ leaseUntil: now, expiresAt: now + BRIEF_LEASE_MS });
+}
+
+/** Writes one node before the others, or rival replaces could each win a node and all have to try again. */
+function withLeader(waves: Plan['waves'], holds: readonly unknown[]): Plan['waves'] {
+  const [first = [], ...later] = waves;
+  const followers = first.filter((_, index) => holds[index] instanceof Hold).slice(1);
+  return followers.length === 0 ? waves : [first.filter((node) => !followers.includes(node)), followers, ...later];
 }

@@ -3,8 +3,7 @@ import type { Context } from '../context.ts';
 import { type Entry, Kind } from '../entry/entry.ts';
 import { isFresh, lifetimeOf } from '../entry/lifetime.ts';
 import type { Terms } from '../entry/terms.ts';
-import type { Chunks } from '../lease/chunks.ts';
-import { type RewriteContext, rewrite } from '../lease/rewrite.ts';
+import type { Entries } from '../lease/entries.ts';
 import type { Marks } from '../tags/marks.ts';
 import { needsOfWrite, suits } from '../tags/validity.ts';
 
@@ -15,11 +14,12 @@ export interface Touch extends TouchResult {
 
 /** Gives a fresh value a new lifetime wherever it is. It never creates or deletes, so a failure queues nothing. */
 export async function touch(
-  context: RewriteContext & Pick<Context, 'fleet'> & { readonly marks: Marks; readonly chunks: Chunks },
+  { fleet, clock, random }: Context,
+  entries: Entries,
+  marks: Marks,
   key: string,
   terms: Terms,
 ): Promise<Touch> {
-  const { fleet, clock, random, marks, chunks } = context;
   while (fleet.unready()) await fleet.unready();
   const { targets, waves } = fleet.route.plan(key);
   const chance = random();
@@ -35,11 +35,11 @@ export async function touch(
         if (revised && revised.freshUntil < entry.freshUntil) shortened = true;
         return revised;
       };
-      const outcome = node.serving ? await rewrite(node, key, context, edit) : 'failed';
+      const outcome = node.serving ? await entries.rewrite(node, key, edit) : 'failed';
       const touched =
         outcome === 'written' &&
         revised !== undefined &&
-        (await chunks.prolong(node, key, revised)) &&
+        (await entries.chunks.prolong(node, key, revised)) &&
         (await marks.outlive(revised.tokens, revised.expiresAt)).length === 0;
       return { touched, confirmed: outcome !== 'failed' || !targets.includes(node) };
     }),

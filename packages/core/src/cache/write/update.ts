@@ -3,24 +3,18 @@ import { closedError } from '../../refusals.ts';
 import type { Plan } from '../../route/route.ts';
 import type { Change, UpdateResult } from '../api.ts';
 import type { Context } from '../context.ts';
-import type { EntryBuilder } from '../entry/build.ts';
+import { buildEntry, encodeToStore } from '../entry/build.ts';
 import { conform } from '../entry/conform.ts';
 import { type Entry, Kind, type Token } from '../entry/entry.ts';
 import { isNamed } from '../entry/keyspace.ts';
-import { isFresh } from '../entry/lifetime.ts';
-import { isChunked } from '../entry/manifest.ts';
 import { checkTagCount, type Terms } from '../entry/terms.ts';
-import { beforeRetry } from '../lease/backoff.ts';
-import { copyOf, type Finder } from '../lease/entries.ts';
+import { copyOf, type Entries } from '../lease/entries.ts';
 import { Hold, type Outcome } from '../lease/hold.ts';
-import { BRIEF_LEASE_MS, createPlaceholder, type LeaseContext } from '../lease/lease.ts';
-import type { Notices } from '../lease/notices.ts';
-import { putWhole } from '../lease/put-whole.ts';
+import { BRIEF_LEASE_MS, createPlaceholder } from '../lease/lease.ts';
 import { runAsLoader } from '../scope/running-loader.ts';
 import type { Marks } from '../tags/marks.ts';
-import { needsOfWrite, type Validity } from '../tags/validity.ts';
-import type { LocalTier } from '../tier/local-tier.ts';
-import { UpdateTurns } from './update-queue.ts';
+import { holdsFreshValue } from '../tags/validity.ts';
+import { UpdateQueue } from './update-queue.ts';
 
 /** The longest that the placeholder of a dead updater stays on its node. */
 const MAX_PLACEHOLDER_LIFE_MS = 3_600_000;
@@ -41,25 +35,20 @@ interface Base {
 
 type Attempt = UpdateResult<unknown> | 'conflict';
 
-export type UpdaterContext = LeaseContext &
-  Pick<Context, 'random' | 'shutdown'> & {
-    readonly builder: EntryBuilder;
-    readonly finder: Finder;
-    readonly marks: Marks;
-    readonly validity: Validity;
-    readonly notices: Notices;
-    readonly tier: LocalTier | undefined;
-    readonly maxWaiters: number;
-  };
-
 /** Changes a value by compare-and-swap on its owner. */
 export class Updater {
-  readonly #context: UpdaterContext;
-  readonly #turns: UpdateTurns;
+  readonly #context: Context;
+  readonly #entries: Entries;
+  readonly #marks: Marks;
+  readonly #hasTier: boolean;
+  readonly #queue: UpdateQueue;
 
-  constructor(context: UpdaterContext) {
+  constructor(context: Context, entries: Entries, marks: Marks, hasTier: boolean) {
     this.#context = context;
-    this.#turns = new UpdateTurns(context);
+    this.#entries = entries;
+    this.#marks = marks;
+    this.#hasTier = hasTier;
+    this.#queue = new UpdateQueue(context, entries);
   }
 
   async update(update: Update): Promise<UpdateResult<unknown>> {
@@ -69,13 +58,13 @@ export class Updater {
     if (first !== 'conflict') return first;
     const { key, terms } = update;
     const deadline = clock.now() + terms.loadTimeoutMs;
-    return this.#turns.take(key, terms, clock.now() - startedAt, deadline, () => this.#retry(update, deadline));
+    return this.#queue.join(key, terms, clock.now() - startedAt, deadline, () => this.#retry(update, deadline));
   }
 
   async #retry(update: Update, deadline: number): Promise<UpdateResult<unknown>> {
-    const { clock, random, fleet } = this.#context;
+    const { clock, fleet } = this.#context;
     for (let conflicts = 1; clock.now() <= deadline; conflicts++) {
-      await beforeRetry(clock, random, conflicts);
+      await this.#entries.beforeRetry(conflicts);
       const attempt = await this.#attempt(update, false);
       if (attempt !== 'conflict') return attempt;
     }
@@ -83,7 +72,7 @@ export class Updater {
     throw new RingwayError('CONTENDED', 'Other writers kept changing the key for the whole loadTimeout', { node });
   }
 
-  /** One that `givesWay` counts another's turn as a conflict. */
+  /** One that `givesWay` counts another update's priority as a conflict. */
   async #attempt(update: Update, givesWay: boolean): Promise<Attempt> {
     if (this.#context.shutdown.interrupted) throw closedError();
     update.terms.signal?.throwIfAborted();
@@ -97,14 +86,14 @@ export class Updater {
 
   async #attemptOn(plan: Plan, update: Update, givesWay: boolean): Promise<Attempt> {
     const { key, terms } = update;
-    const { fleet, finder, marks, chunks } = this.#context;
+    const { fleet, chunks } = this.#entries;
     const { owner } = plan;
-    const isTaken = givesWay && this.#turns.isTaken(key);
-    const tokens = await marks.acquireAll(terms);
+    const isBusy = givesWay && this.#queue.isBusy(key);
+    const tokens = await this.#marks.acquireAll(terms);
     const brief = createPlaceholder(fleet, BRIEF_LEASE_MS);
     const expiresAt = brief.startedAt + Math.min(terms.loadTimeoutMs, MAX_PLACEHOLDER_LIFE_MS);
     const placeholder = brief.revise({ expiresAt, leaseUntil: brief.leaseUntil });
-    const hold = tokens && owner.serving ? await Hold.take(this.#context, owner, key, placeholder) : undefined;
+    const hold = tokens && owner.serving ? await Hold.take(this.#entries, owner, key, placeholder) : undefined;
     if (!tokens || !hold) {
       // An owner that has left the fleet meanwhile has not failed: the key has a new one.
       if (fleet.route.plan(key).owner !== owner) return 'conflict';
@@ -113,16 +102,16 @@ export class Updater {
       if (!owner.serving) throw owner.unavailable();
       throw new RingwayError('UNAVAILABLE', 'The key or one of its tags could not be read; its value is dropped');
     }
-    if (await isTaken) {
+    if (await isBusy) {
       if (hold.ours) await hold.remove();
       return 'conflict';
     }
-    const found = hold.entry && fleet.fences.admits(owner, key, hold.entry) ? hold.entry : undefined;
+    const found = hold.admitted;
     if (plan.oldHolders.length > 0 && !plan.oldHolders.includes(owner) && (!found || found.kind === Kind.placeholder)) {
       // The value moves first. Otherwise a rival could find both the owner and, after our delete, the old holder empty.
-      const old = await finder.findOld(key);
+      const old = await this.#entries.findOld(key);
       const isReady = old?.entry && (await this.#orDrop(key, chunks.copy(old.node, key, old.entry, [owner])));
-      if (old?.entry && isReady && (await hold.replace(copyOf(old.entry, placeholder))) !== 'failed') return 'conflict';
+      if (old?.entry && isReady && (await hold.put(copyOf(old.entry, placeholder))) !== 'failed') return 'conflict';
     }
     try {
       const base = await this.#baseIn(hold, update);
@@ -135,10 +124,10 @@ export class Updater {
     }
   }
 
-  async #baseIn({ node, entry }: Hold, { key, terms }: Update): Promise<Base> {
-    const usable = entry?.kind === Kind.value && isFresh(entry, this.#context.clock.now());
-    if (usable && (await this.#context.validity.allows(node, key, entry, needsOfWrite(terms)))) {
-      const whole = isChunked(entry) ? await this.#orDrop(key, this.#context.chunks.gather(node, key, entry)) : entry;
+  async #baseIn(hold: Hold, { key, terms }: Update): Promise<Base> {
+    const { node, entry } = hold;
+    if (entry && (await holdsFreshValue(this.#marks, hold, terms, this.#context.clock.now()))) {
+      const whole = await this.#orDrop(key, Promise.resolve(this.#entries.chunks.get(node, key, entry)));
       try {
         if (whole) return { value: await conform(whole.decode(terms), terms.schema), tokens: entry.tokens, entry };
       } catch {
@@ -163,16 +152,22 @@ export class Updater {
     origin: Entry,
     base: Base,
   ): Promise<Attempt> {
-    const { fleet, shutdown, builder, marks, tier } = this.#context;
+    const { fleet, shutdown } = this.#context;
     const overdue = (): Error => new RingwayError('LOAD_TIMEOUT', "update's function outlasted loadTimeout");
-    const value = await shutdown.within(terms.loadTimeoutMs, overdue, () =>
-      tier ? runAsLoader(undefined, () => change(base.value)) : change(base.value),
-    );
+    const running = { dependencies: undefined, ended: false };
+    const value = await shutdown
+      .within(terms.loadTimeoutMs, overdue, () =>
+        runAsLoader(this.#hasTier ? running : undefined, () => change(base.value)),
+      )
+      .finally(() => {
+        running.ended = true;
+      });
     const { tokens } = base;
     const payload =
       value === undefined
         ? undefined
-        : builder.encodeToStore(
+        : encodeToStore(
+            this.#context,
             value,
             terms,
             tokens.map(({ mark }) => mark),
@@ -183,17 +178,18 @@ export class Updater {
     }
     const complete = base.entry?.complete ?? true;
     const lifetime = keepsTtl ? base.entry : undefined;
-    const entry = payload && builder.build(terms, { payload, tokens, origin, capMs: Infinity, complete, lifetime });
+    const entry =
+      payload && buildEntry(this.#context, terms, { payload, tokens, origin, capMs: Infinity, complete, lifetime });
     const result = entry && (await conform(entry.decode(terms), terms.schema));
-    if (entry && (await marks.outlive(entry.tokens, entry.expiresAt)).length > 0) {
+    if (entry && (await this.#marks.outlive(entry.tokens, entry.expiresAt)).length > 0) {
       if (hold.ours) await hold.remove();
       return 'conflict';
     }
     let conflict = false;
     const confirmed = await fleet.sweep(plan.waves, async (node) => {
       if (node !== hold.node) return node.invalidate(key);
-      const filling = { key, nodes: [node], fill: (stored: Entry): Promise<Outcome> => hold.replace(stored) };
-      const swapped = entry ? putWhole(this.#context, filling, entry, terms) : hold.remove();
+      const filling = { key, nodes: [node], fill: (stored: Entry): Promise<Outcome> => hold.put(stored) };
+      const swapped = entry ? this.#entries.chunks.put(filling, entry, terms) : hold.remove();
       const outcome = (await swapped) ?? 'failed';
       conflict = outcome === 'gone' || outcome === 'replaced';
       if (outcome === 'failed') await node.invalidate(key);

@@ -1,43 +1,67 @@
-import { RingwayError } from '@ringway/contract';
+import { RingwayError, sleep } from '@ringway/contract';
+import { closedError } from '../../refusals.ts';
 import { Cohorts } from '../../work/cohorts.ts';
-import type { Confirmation, ReplaceResult, UpdateResult, WriteResult } from '../api.ts';
+import type { Confirmation, ReplaceResult, TouchResult, UpdateResult, WriteResult } from '../api.ts';
 import type { Context } from '../context.ts';
+import { buildEntry, encodeToStore } from '../entry/build.ts';
+import { type Payload, storedBytes, type Token } from '../entry/entry.ts';
+import { longestLifeMs } from '../entry/lifetime.ts';
 import type { Terms } from '../entry/terms.ts';
-import type { Invalidation } from '../scope/invalidation.ts';
+import type { Entries } from '../lease/entries.ts';
+import { blockKeys, type Invalidation, stepsOf } from '../scope/invalidation.ts';
 import { runningLoader } from '../scope/running-loader.ts';
 import type { Scope } from '../scope/scope.ts';
 import type { Transactions } from '../scope/transactions.ts';
-import type { Writes } from './invalidate.ts';
-import type { Update } from './update.ts';
-import { whenConfirmed } from './when-confirmed.ts';
+import type { Marks } from '../tags/marks.ts';
+import { holdsFreshValue } from '../tags/validity.ts';
+import type { Copies } from '../tier/copies.ts';
+import { addToFilter, Invalidator } from './invalidate.ts';
+import type { Lanes } from './lanes.ts';
+import { type MakeEntry, type Storing, store } from './store.ts';
+import { touch } from './touch.ts';
+import { type Update, Updater } from './update.ts';
 
 const DEFERRED = { confirmed: false, deferred: true } as const;
+const FLUSH_AGAIN_MS = 100;
 
-type CommandsContext = Pick<Context, 'fleet' | 'clock' | 'tally' | 'events' | 'shutdown'> & {
-  readonly writes: Writes;
-  readonly transactions: Transactions;
-};
-
-/** The calls that write, by the caller's own keys. Each is deferred inside a transaction, or else sent and reported. */
-export class Commands {
-  readonly #context: CommandsContext;
+/** The calls that write. Each is deferred inside a transaction, or else runs in the one frame, `#run`. */
+export class Writes {
+  readonly #context: Context;
+  readonly #entries: Entries;
+  readonly #marks: Marks;
+  readonly #lanes: Lanes;
+  readonly #copies: Copies;
+  readonly #transactions: Transactions;
+  readonly #invalidator: Invalidator;
+  readonly #updater: Updater;
   readonly #running = new Cohorts();
 
-  constructor(context: CommandsContext) {
+  constructor(
+    context: Context,
+    entries: Entries,
+    marks: Marks,
+    lanes: Lanes,
+    copies: Copies,
+    transactions: Transactions,
+  ) {
     this.#context = context;
+    this.#entries = entries;
+    this.#marks = marks;
+    this.#lanes = lanes;
+    this.#copies = copies;
+    this.#transactions = transactions;
+    this.#invalidator = new Invalidator(entries, marks, lanes);
+    this.#updater = new Updater(context, entries, marks, copies.tier !== undefined);
   }
 
-  async invalidate(invalidation: Invalidation): Promise<Confirmation> {
-    const transaction = this.#context.transactions.around(invalidation.scope);
-    if (!transaction) return this.#send([invalidation]);
-    transaction.defer(invalidation);
-    return { ...DEFERRED };
+  invalidate(invalidation: Invalidation): Promise<Confirmation> {
+    return this.#defer(invalidation) ?? this.#send([invalidation]);
   }
 
   async write<R>(invalidation: Invalidation, change: () => R | PromiseLike<R>): Promise<WriteResult<R>> {
-    const { shutdown, transactions } = this.#context;
+    const { shutdown } = this.#context;
     // Reads that the change makes must miss already. If it outlasts the transaction, it invalidates at its own end.
-    const transaction = transactions.around(invalidation.scope);
+    const transaction = this.#transactions.around(invalidation.scope);
     transaction?.foresee(invalidation);
     shutdown.enter();
     const cohort = this.#running.enter();
@@ -58,36 +82,39 @@ export class Commands {
   }
 
   async transaction<R>(work: () => R | PromiseLike<R>): Promise<WriteResult<R>> {
-    const { shutdown, transactions } = this.#context;
     let confirmation: Confirmation = DEFERRED;
     const cohort = this.#running.enter();
-    const ended = transactions.run(work, async (invalidations) => {
+    const ended = this.#transactions.run(work, async (invalidations) => {
       confirmation = invalidations.length === 0 ? { confirmed: true } : await this.#send(invalidations);
     });
-    const result = await shutdown.track(ended).finally(() => cohort.leave());
+    const result = await this.#context.shutdown.track(ended).finally(() => cohort.leave());
     return { result, ...confirmation };
   }
 
   set(scope: Scope, name: string, value: unknown, terms: Terms): Promise<Confirmation> {
-    const invalidation = { scope, deleted: [name], created: [name] };
-    if (this.#context.transactions.around(scope)) return this.invalidate(invalidation);
-    const stored = this.#context.writes.set(scope.keyspace.storedKey(name), value, terms);
-    return this.#confirm([invalidation], stored, this.#addToFilter(scope, name));
+    const names = [name];
+    const invalidation = { scope, deleted: names, created: names };
+    return this.#defer(invalidation) ?? this.#store(invalidation, value, terms, undefined);
   }
 
   async replace(scope: Scope, name: string, value: unknown, terms: Terms): Promise<ReplaceResult> {
     const invalidation = { scope, deleted: [name] };
-    if (this.#context.transactions.around(scope)) return { replaced: false, ...(await this.invalidate(invalidation)) };
-    const result = this.#context.writes.replace(scope.keyspace.storedKey(name), value, terms);
-    await this.#confirm(
-      [invalidation],
-      result.then(({ confirmed }) => confirmed),
+    const result = { replaced: false };
+    const confirmation = await (this.#defer(invalidation) ?? this.#store(invalidation, value, terms, result));
+    return { ...result, ...confirmation };
+  }
+
+  async touch(scope: Scope, name: string, terms: Terms): Promise<TouchResult> {
+    const key = scope.keyspace.storedKey(name);
+    const { touched, confirmed, shortened } = await this.#context.shutdown.track(
+      touch(this.#context, this.#entries, this.#marks, key, terms),
     );
-    return result;
+    if (shortened) await this.#copies.announce([key]);
+    return { touched, confirmed };
   }
 
   async update(scope: Scope, name: string, update: Omit<Update, 'key'>): Promise<UpdateResult<unknown>> {
-    if (this.#context.transactions.around(scope)) {
+    if (this.#transactions.around(scope)) {
       const remedy = 'Use write there, or a namespace with ignoreTransactions';
       throw new RingwayError(
         'INVALID_OPTION',
@@ -95,53 +122,139 @@ export class Commands {
       );
     }
     runningLoader()?.dependencies?.forfeit('its loader called update');
-    const result = this.#context.writes.update({ ...update, key: scope.keyspace.storedKey(name) });
-    const added = result.catch(() => {}).then(() => this.#addToFilter(scope, name));
-    const updated = added.then(async (isAdded) => (await result).confirmed && isAdded);
-    const { confirmed } = await this.#confirm([{ scope, deleted: [name] }], updated);
-    return { value: (await result).value, confirmed };
+    const key = scope.keyspace.storedKey(name);
+    const invalidation = { scope, deleted: [name], created: [name] };
+    let value: unknown;
+    const { confirmed } = await this.#run([invalidation], [key, ...blockKeys(invalidation)], async () => {
+      const updated = this.#updater.update({ ...update, key });
+      // The caller's row may exist, whether or not the update succeeds.
+      const isAdded = await updated.catch(() => {}).then(() => addToFilter(invalidation));
+      value = (await updated).value;
+      return (await updated).confirmed && isAdded;
+    });
+    return { value, confirmed };
   }
 
+  /** Unlike the replay in the background, this keeps the process alive. */
   async whenConfirmed(scope: Scope, timeoutMs: number): Promise<Confirmation> {
-    if (this.#context.transactions.around(scope)) {
+    const { fleet, clock, shutdown } = this.#context;
+    if (this.#transactions.around(scope)) {
       throw new RingwayError(
         'INVALID_OPTION',
         'whenConfirmed would wait for the transaction that it is in. Call it afterwards',
       );
     }
-    return { confirmed: await whenConfirmed(this.#context, this.#running.ended(), timeoutMs) };
+    const drain = async ({ signal }: AbortController): Promise<boolean> => {
+      await this.#running.ended();
+      while (!signal.aborted) {
+        const { deferred, dropped } = await fleet.flushDeferred();
+        if (deferred === 0) return dropped === 0;
+        if (!signal.aborted) await sleep(clock, FLUSH_AGAIN_MS);
+      }
+      return false;
+    };
+    return { confirmed: await shutdown.within(timeoutMs, closedError, drain).catch(() => false) };
   }
 
-  #send(invalidations: readonly Invalidation[]): Promise<Confirmation> {
-    return this.#confirm(invalidations, this.#context.writes.invalidate(invalidations));
+  /** Until a deferred delete was carried out, other processes may have copied the old value into their tiers again. */
+  async replayed(keys: readonly string[]): Promise<void> {
+    void this.#copies.announce([...keys, ...(await this.#invalidator.afterReplay(keys))]);
   }
 
-  #addToFilter(scope: Scope, name: string): Promise<boolean> | true {
-    return !scope.filter || this.#context.writes.invalidate([{ scope, created: [name] }]);
-  }
-
-  async #confirm(
+  /** The frame of every write: drop the local copies of the stored keys, send, announce, count and report. */
+  async #run(
     invalidations: readonly Invalidation[],
-    sent: Promise<boolean>,
-    added: Promise<boolean> | true = true,
+    keys: readonly string[],
+    send: () => Promise<boolean>,
   ): Promise<Confirmation> {
     const { tally, events, shutdown } = this.#context;
     tally.writes++;
-    const both = added === true ? sent : Promise.all([sent, added]).then((parts) => !parts.includes(false));
-    const cohort = this.#running.enter();
     shutdown.enter();
-    let confirmed: boolean;
+    const cohort = this.#running.enter();
+    this.#copies.tier?.drop(keys);
     try {
-      confirmed = await both;
+      if (await send()) return { confirmed: true };
     } finally {
+      const announced = this.#copies.announce(keys);
+      if (announced) await announced;
       cohort.leave();
       shutdown.leave();
     }
-    if (confirmed) return { confirmed };
     tally.unconfirmed++;
     for (const { scope, deleted, created, tags = [] } of invalidations) {
       events.emit('unconfirmed', { namespace: scope.keyspace.name, keys: deleted ?? created ?? [], tags });
     }
-    return { confirmed };
+    return { confirmed: false };
+  }
+
+  #defer(invalidation: Invalidation): Promise<Confirmation> | undefined {
+    const transaction = this.#transactions.around(invalidation.scope);
+    transaction?.defer(invalidation);
+    return transaction && Promise.resolve({ ...DEFERRED });
+  }
+
+  #send(invalidations: readonly Invalidation[]): Promise<Confirmation> {
+    const steps = stepsOf(invalidations);
+    const allMarks = [...new Set(steps.flatMap(({ marks }) => marks))];
+    const changed = [...allMarks, ...steps.flatMap(({ keys, blocks }) => [...keys, ...blocks])];
+    return this.#run(invalidations, changed, () => this.#invalidator.run(steps, allMarks));
+  }
+
+  /** A `set`, or with `result` a `replace`. The value is encoded at once, so the caller may change it afterwards. */
+  #store(
+    invalidation: Invalidation,
+    value: unknown,
+    terms: Terms,
+    result: { replaced: boolean } | undefined,
+  ): Promise<Confirmation> {
+    const { scope, deleted } = invalidation;
+    const key = scope.keyspace.storedKey(deleted?.[0] as string);
+    const payload = encodeToStore(this.#context, value, terms, terms.marks);
+    // The caller meant to replace the old value, so that must not stay.
+    if (payload instanceof RingwayError) return this.#send([invalidation]).then(() => Promise.reject(payload));
+    const tokens = terms.marks.length === 0 ? undefined : this.#invalidator.tokensFor(terms);
+    const write = this.#storing(key, payload, terms, tokens, result !== undefined);
+    const put = (): Promise<boolean> => store(this.#entries, write);
+    const putAndCheck = async (): Promise<boolean> => {
+      const confirmed = (await put()) && (await tokens) !== 'unreachable';
+      if (result) result.replaced = write.stored !== undefined;
+      return confirmed;
+    };
+    const send = (): Promise<boolean> =>
+      result ? this.#lanes.runAlone(key, putAndCheck) : this.#lanes.run(key, tokens ? putAndCheck : put);
+    if (!scope.filter) return this.#run([invalidation], [key], send);
+    return this.#run([invalidation], [key, ...blockKeys(invalidation)], async () => {
+      return !(await Promise.all([send(), addToFilter(invalidation)])).includes(false);
+    });
+  }
+
+  #storing(
+    key: string,
+    payload: Payload,
+    terms: Terms,
+    acquired: Promise<readonly Token[] | string> | undefined,
+    isReplace: boolean,
+  ): Storing {
+    const { chunks, clock } = this.#entries;
+    const isLarge = chunks.areNeededFor(storedBytes(terms.marks, payload.bytes.length), terms);
+    const spread = isLarge ? chunks.spread(key, payload, terms, () => longestLifeMs(terms)) : undefined;
+    const maker =
+      (tokens: readonly Token[]): MakeEntry =>
+      (origin, capMs) =>
+        buildEntry(this.#context, terms, {
+          payload: spread?.payload ?? payload,
+          tokens,
+          origin,
+          capMs,
+          complete: true,
+        });
+    return {
+      key,
+      // If a tag is invalidated after its token was read, the entry is never valid, but it still replaces the old one.
+      making: acquired?.then((tokens) => (typeof tokens === 'string' ? undefined : maker(tokens))) ?? maker([]),
+      spread,
+      isReplaceable: isReplace ? (hold) => holdsFreshValue(this.#marks, hold, terms, clock.now()) : undefined,
+      stored: undefined,
+    };
   }
 }
