@@ -44,6 +44,13 @@ export interface Store {
    * from 0 and gets `ttlMs`; an existing one keeps its expiry. Any other value is `REFUSED`.
    */
   increment(key: string, delta: number, ttlMs: number): Promise<number>;
+  /**
+   * For a router whose fleet changes: the milliseconds that the key has left. That is 0 on a miss, `Infinity` without
+   * an expiry, and `undefined` if the server will not say.
+   */
+  ttlOf?(key: string): Promise<number | undefined>;
+  /** For the same: whether the node is known to hold no key but those that start with `~rw:fleet:` or `~rw:server`. */
+  isEmpty?(): Promise<boolean>;
   /** Fails the requests in flight with `CLOSED` and frees every socket and timer, without waiting for the node. */
   close(): Promise<void>;
 }

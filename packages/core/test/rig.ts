@@ -52,7 +52,7 @@ export function createRig(usualUrl = 'memory://a') {
     let by: object | undefined;
     const memory = ({ host }, { timeoutMs }) => {
       const store = { close: async () => void log.push({ by, node: host, op: 'close' }) };
-      for (const op of ['get', 'put', 'delete', 'touch', 'increment']) {
+      for (const op of ['get', 'put', 'delete', 'touch', 'increment', 'ttlOf', 'isEmpty']) {
         store[op] = (key, ...rest) => {
           const request = { by, node: host, op, key, ttlMs: op === 'put' ? rest[1] : undefined };
           return send(request, () => node(host)[op](key, ...rest), timeoutMs);

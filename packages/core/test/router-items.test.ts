@@ -51,6 +51,6 @@ describe('compareAndDelete', () => {
     await old.set(key, 'v');
     const { version } = await moving.getWithVersion(key);
     await moving.set(key, 'moved');
-    expect([await moving.compareAndDelete(key, version), await holders(key)]).toEqual([false, ['a', 'b']]);
+    expect([await moving.compareAndDelete(key, version), await holders(key)]).toEqual([false, ['b']]);
   });
 });

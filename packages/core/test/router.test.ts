@@ -169,6 +169,36 @@ describe('with two replicas', async () => {
     await expect(call(router, version)).rejects.toMatchObject({ node: 'b' });
   });
 
+  it.each([
+    ['delete', (router) => router.delete(key)],
+    ['set', (router) => router.set(key, '2')],
+    ['touch', (router) => router.touch(key, '1s')],
+    ['increment', (router) => router.increment(key)],
+  ])('owes a delete to a replica that misses %s, so the old value stays gone when the owner fails', async (_, call) => {
+    const { openRouter, fail, heal, clock } = createRig(url);
+    const [router, other] = [await openRouter(), await openRouter()];
+    await router.set(key, '1');
+    fail({ by: router, node: 'a' });
+    await call(router);
+    await call(router);
+    expect(router.stats().nodes).toContainEqual(expect.objectContaining({ name: 'a', deferred: 1 }));
+    heal();
+    await clock.advance(500);
+    fail({ node: 'b' });
+    expect([await other.get(key), await router.get(key)]).toEqual([undefined, undefined]);
+  });
+
+  it('sends such a delete as it closes', async () => {
+    const { openRouter, fail, heal, holders } = createRig(url);
+    const router = await openRouter();
+    await router.set(key, '1');
+    fail({ node: 'a' });
+    await router.delete(key);
+    heal();
+    await router.close();
+    expect(await holders(key)).toEqual([]);
+  });
+
   it('rejects a write that the owner missed, though the replica took it', async () => {
     const { openRouter, fail, holders } = createRig(url);
     const router = await openRouter();
@@ -191,42 +221,4 @@ it('keeps a capped copy in the gutter while the node is down, which the next wri
   await clock.advance(500);
   await router.set('k', '2');
   expect(await holders('k')).toEqual(['a']);
-});
-
-describe('during a change of the fleet', () => {
-  async function movingIn(phase) {
-    const rig = createRig();
-    await (await rig.openRouter()).set('k', '5');
-    return { ...rig, router: await rig.openRouter({ previous: 'memory://a', phase }, 'memory://b') };
-  }
-
-  it.each([
-    ['announce', '5', 'a'],
-    ['switch', '5', 'b'],
-    ['drain', undefined, 'b'],
-  ])('in %s reads %s, and writes to %s', async (phase, value, home) => {
-    const { router, holders } = await movingIn(phase);
-    expect([await text(router, 'k'), await holders('k'), router.locate('k')]).toEqual([value, ['a'], [home]]);
-    await router.set('k', '6');
-    expect(await holders('k')).toEqual(phase === 'switch' ? ['a', 'b'] : [home]);
-  });
-
-  it('in switch finds a value that has not moved, for every call', async () => {
-    const { router, holders } = await movingIn('switch');
-    expect([await router.add('k', '0'), await router.touch('k', '1h'), await router.increment('k')]).toEqual([
-      false,
-      true,
-      6,
-    ]);
-    const { version } = await router.getWithVersion('k');
-    expect([await router.compareAndSet('k', '7', version), await text(router, 'k')]).toEqual([true, '7']);
-    expect([await router.delete('k'), await holders('k')]).toEqual([true, []]);
-  });
-
-  it('refuses a version from the node that the value has left', async () => {
-    const { router } = await movingIn('switch');
-    const { version } = await router.getWithVersion('k');
-    await router.set('k', '6');
-    expect([await router.compareAndSet('k', '7', version), await text(router, 'k')]).toEqual([false, '6']);
-  });
 });

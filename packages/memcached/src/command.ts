@@ -15,6 +15,10 @@ export interface Results {
   touch: boolean;
   /** `undefined` when the command's condition did not hold. */
   count: { value: number; version: CasVersion } | undefined;
+  /** The seconds that the item has left, or `undefined` on a miss. Only the meta protocol can ask. */
+  ttl: number | undefined;
+  /** Whether the server holds only the fleet's own keys. The connection is of no use afterwards. Meta only. */
+  empty: boolean;
   ping: unknown;
   login: unknown;
   /** The key is the group of statistics, or empty. */

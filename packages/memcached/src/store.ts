@@ -1,5 +1,6 @@
 import {
   type Item,
+  type NodeAddress,
   OwnStore,
   type Reading,
   RingwayError,
@@ -12,6 +13,8 @@ import { checkDelta, counterOverflow, gather, Pipeline, type Protocol } from '@r
 import { Command, type Operands, type Results, type Verb } from './command.ts';
 import { expiryOf } from './expiry.ts';
 import { wireKey } from './key.ts';
+import { metaProtocol } from './meta/driver.ts';
+import type { MetaReply } from './meta/parser.ts';
 import { CasVersion } from './version.ts';
 
 /** The store contract in memcached's terms. Both protocols go through it, so they share entries and leases. */
@@ -22,9 +25,13 @@ export class MemcachedStore<Reply> extends OwnStore implements Store {
   readonly #isForRouter: boolean;
   /** A router's add may bring no CAS value, which is how a server without CAS is found out. */
   #doubtsCas: boolean;
+  /** Opens another connection to the same server, on the meta protocol. */
+  readonly #openMeta: () => Pipeline<Command, MetaReply>;
+  #meta: Pipeline<Command, MetaReply> | undefined;
 
-  constructor(protocol: Protocol<Command, Reply>, settings: StoreSettings) {
+  constructor(protocol: Protocol<Command, Reply>, address: NodeAddress, settings: StoreSettings) {
     super();
+    this.#openMeta = () => new Pipeline(metaProtocol(address, settings), settings);
     this.#pipeline = new Pipeline(protocol, settings);
     this.#name = settings.name;
     this.#isForRouter = settings.client === 'router';
@@ -77,8 +84,31 @@ export class MemcachedStore<Reply> extends OwnStore implements Store {
     throw counterOverflow(this.#name);
   }
 
+  /** The binary protocol cannot ask this, and a server that wants SASL speaks no other. */
+  async ttlOf(key: string): Promise<number | undefined> {
+    if (this.#pipeline.closed) return undefined;
+    this.#meta ??= this.#openMeta();
+    try {
+      const seconds = await ask(this.#meta, 'ttl', wireKey(key));
+      // The clock's last tick is not certain, and `expiryOf` adds it again.
+      return seconds === undefined ? 0 : Math.max(1000 * (seconds - 1), 1);
+    } catch (error) {
+      if (['TIMEOUT', 'OVERLOADED', 'CLOSED'].includes((error as RingwayError).code)) throw error;
+      return undefined;
+    }
+  }
+
+  /** The statistics will not do, since they go on counting items that have been flushed. */
+  async isEmpty(): Promise<boolean> {
+    const pipeline = this.#openMeta();
+    return ask(pipeline, 'empty', '')
+      .catch(() => false)
+      .finally(() => pipeline.close());
+  }
+
   async close(): Promise<void> {
     this.#pipeline.close();
+    this.#meta?.close();
   }
 
   async #checkCas(key: string): Promise<void> {
@@ -98,4 +128,8 @@ export class MemcachedStore<Reply> extends OwnStore implements Store {
       else command.conflict();
     });
   }
+}
+
+function ask<V extends Verb>(pipeline: Pipeline<Command, MetaReply>, verb: V, key: string): Promise<Results[V]> {
+  return new Promise((resolve, reject) => pipeline.submit(new Command(resolve, reject, verb, key)));
 }

@@ -91,3 +91,14 @@ return facts`;
 /** Gives the server's counts of PING, or ''. */
 export const COUNT_PINGS = `local info = redis.pcall('INFO', 'commandstats')
 return type(info) == 'string' and string.match(info, 'cmdstat_ping:[^\\r\\n]*') or ''`;
+
+/** Gives 1 if every key holds one of the arguments, and 0 at the first that does not. */
+export const HOLDS_ONLY = `local cursor = '0'
+repeat
+local page = redis.call('SCAN', cursor, 'COUNT', 100)
+for _, key in ipairs(page[2]) do
+if not (string.find(key, ARGV[1], 1, true) or string.find(key, ARGV[2], 1, true)) then return 0 end
+end
+cursor = page[1]
+until cursor == '0'
+return 1`;

@@ -2,8 +2,10 @@ import {
   type Item,
   NO_VERSION,
   OwnStore,
+  PROBE_KEY,
   RECORD_PREFIX,
   type Reading,
+  SERVER_NOTE_KEY,
   type Store,
   type StoreSettings,
   type Version,
@@ -15,6 +17,7 @@ import { outOfStep } from './faults.ts';
 import { readByMget } from './read-many.ts';
 import {
   DELETE_IF_UNCHANGED,
+  HOLDS_ONLY,
   INCREMENT,
   KEEP_FOR_EVER,
   NOT_A_COUNTER,
@@ -118,6 +121,15 @@ export class RedisStore extends OwnStore implements Store {
     const count = await this.#send(key, 'eval', [INCREMENT, '1', key, String(delta), ...expiry], toCount);
     if (count === OVERFLOW) throw counterOverflow(this.#name);
     return count;
+  }
+
+  ttlOf(key: string): Promise<number> {
+    return this.#send(key, 'pttl', [key], toTtl);
+  }
+
+  /** In a cluster, `key` says which shard is meant. */
+  isEmpty(key: string = PROBE_KEY): Promise<boolean> {
+    return this.#send(key, 'eval', [HOLDS_ONLY, '1', key, RECORD_PREFIX, SERVER_NOTE_KEY], toBoolean);
   }
 
   async close(): Promise<void> {
@@ -226,6 +238,11 @@ function bytesOrNil(reply: Reply): Buffer | undefined {
 function toBoolean(reply: Reply): boolean {
   if (reply === 1 || reply === 0 || reply === null) return reply === 1;
   throw outOfStep();
+}
+
+function toTtl(reply: Reply): number {
+  if (typeof reply !== 'number') throw outOfStep();
+  return reply === -1 ? Infinity : Math.max(reply, 0);
 }
 
 function toCount(reply: Reply): number {

@@ -22,16 +22,19 @@ function startWorker() {
  * Child processes for the whole file, since each is slow to start. The result opens a cache in each of the first
  * `count`. Such a cache has the usual calls, all asynchronous, and three more: `stampede(callers, name, ...args)`
  * makes one call many times at once, `addToFilter` is `filter.add`, and `crash` kills the process.
- * `stop` and `resume` freeze and thaw it.
+ * `stop` and `resume` freeze and thaw it. With the option `isRouter`, it is a router.
  */
 export function shareProcesses() {
   const workers = [];
   afterAll(() => Promise.all(workers.map((worker) => worker.kill())));
 
-  async function openIn(slot, url, options) {
+  async function openIn(slot, url, options = {}) {
     if (!workers[slot]?.child.connected) workers[slot] = startWorker();
     const { child, call, kill } = workers[slot];
-    const index = await call('open', url, { ...PATIENT, ...options });
+    const index = await call('open', url, {
+      ...(options.isRouter ? { timeout: PATIENT.timeout } : PATIENT),
+      ...options,
+    });
     onTestFinished(() => child.connected && call('call', index, 'close'));
     const own = { crash: kill, stop: () => child.kill('SIGSTOP'), resume: () => child.kill('SIGCONT') };
     // A proxy with a `then` would be taken for a promise.

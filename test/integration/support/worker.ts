@@ -1,13 +1,13 @@
 // An application process: it opens caches and calls them as its parent says.
-import { createCache } from 'ringway';
+import { createCache, createRouter } from 'ringway';
 import { openHeld } from '../../../packages/core/test/by-hand.ts';
 import { openChannel } from './channel.ts';
 
 const caches = [];
 
 openChannel(process, {
-  async open(url, options) {
-    const cache = await openHeld(createCache, url, options);
+  async open(url, { isRouter, ...options }) {
+    const cache = await openHeld(isRouter ? createRouter : createCache, url, options);
     cache.on('error', () => {});
     return caches.push(cache) - 1;
   },

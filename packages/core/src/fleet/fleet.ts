@@ -50,6 +50,7 @@ export class Fleet {
   readonly #backlog: Backlog;
   readonly #burst = new Burst(() => this.view?.isCurrent() === true);
   readonly #gutter: Route | undefined;
+  readonly #isRouter: boolean;
   /** The fleet, or the one that a change leads to. */
   #current: LayoutRoute;
   /** The fleet that a change leaves. */
@@ -70,6 +71,7 @@ export class Fleet {
   constructor(layout: Layout, settings: FleetSettings) {
     const { client, probeIntervalMs, timeoutMs, gutter } = settings;
     this.clock = settings.clock;
+    this.#isRouter = client === 'router';
     this.events = settings.events;
     const nodeSettings: PoolSettings = {
       ...settings,
@@ -315,6 +317,8 @@ export class Fleet {
    * flapping replicas defer a key to each other for ever.
    */
   async #resumePlans(node: Node, keys: readonly string[]): Promise<void> {
+    // A router copies only from a key's owner, and rejects a write that the owner misses.
+    if (this.#isRouter) return;
     await mapInChunks(keys, (key) => {
       if (node.deferred.takeMove(key)) return this.#pass(this.#invalidate(key));
       return this.#write(key, ({ waves }) => {

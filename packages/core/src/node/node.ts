@@ -220,6 +220,16 @@ export class Node {
     return this.#send('increment', key, (store) => store.increment(key, delta, ttlMs));
   }
 
+  /** The milliseconds that the key has left, or `undefined` if the store cannot tell. */
+  ttlOf(key: string): Promise<number | undefined> {
+    return this.#send('get', key, async (store) => store.ttlOf?.(key));
+  }
+
+  /** Whether the node is known to hold none of a router's keys. */
+  isEmpty(): Promise<boolean> {
+    return this.#send('get', PROBE_KEY, async (store) => (await store.isEmpty?.()) ?? false);
+  }
+
   /** Brings `floor` and `era` up to date, in the same round trip as the requests that follow and ahead of them. */
   async checkServer(): Promise<void> {
     if (!this.accepting) throw this.unavailable();

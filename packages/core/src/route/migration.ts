@@ -45,6 +45,7 @@ export class Migration implements Route {
       grantor,
       waves,
       oldHolders: this.#phase === 'switch' && gained.length > 0 ? before.targets : NO_NODES,
+      move: before.owner === after.owner ? undefined : { from: before, to: after },
     };
   }
 }

@@ -12,6 +12,14 @@ export interface Plan {
   readonly waves: readonly (readonly Node[])[];
   /** The nodes that held the key before a change of the fleet, if a miss should be copied from them. */
   readonly oldHolders: readonly Node[];
+  /** Set during a change that gives the key another owner. */
+  readonly move?: Move | undefined;
+}
+
+/** A key's plans in the old fleet and in the new one. */
+export interface Move {
+  readonly from: Plan;
+  readonly to: Plan;
 }
 
 /** Decides where a key goes. It does no I/O. */

@@ -117,11 +117,11 @@ export interface Router extends AsyncDisposable {
   /** The names of the key's nodes, owner first. No I/O. */
   locate(key: string): string[];
   /**
-   * Changes the fleet in phases, and resolves once reads use the new ring.
+   * Changes the fleet of every process, and resolves once reads use the new ring. It needs `coordinate`.
    *
    * @example
    * ```ts
-   * await router.setNodes('redis://cache-a,cache-b,cache-c', { announceFor: '30s' });
+   * await router.setNodes('redis://cache-a,cache-b,cache-c');
    * ```
    */
   setNodes(url: FleetUrl, options?: SetNodesOptions): Promise<void>;
@@ -131,6 +131,6 @@ export interface Router extends AsyncDisposable {
   stats(): FleetStats;
   /** Listens to an event, and gives a function that stops listening. */
   on<E extends keyof RouterEvents>(event: E, listener: (event: RouterEvents[E]) => unknown): Unsubscribe;
-  /** Closes every connection. Requests in flight reject with `CLOSED`. */
+  /** Sends the deletes that replicas are owed, for up to 5 s, and closes every connection. Requests in flight reject with `CLOSED`. */
   close(): Promise<void>;
 }

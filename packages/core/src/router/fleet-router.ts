@@ -21,6 +21,8 @@ import { readAcross, readFirst, type Use } from '../route/read-across.ts';
 import { readManyAcross } from '../route/read-many-across.ts';
 import type { Plan } from '../route/route.ts';
 import type { Router, RouterPutOptions, RouterValue, RouterVersion, RouterWriteOptions, Versioned } from './api.ts';
+import { clearCopies, hasOneHolder, sendToHolders } from './holders.ts';
+import { Moves, moveOf } from './moves.ts';
 
 const WRITE_READERS = { ttl: positiveDuration };
 const PUT_READERS = { ...WRITE_READERS, flags: wholeNumber(0, 2 ** 32 - 1) };
@@ -36,6 +38,7 @@ interface Issued {
 export class FleetRouter implements Router {
   readonly #fleet: Fleet;
   readonly #steering: FleetSteering;
+  readonly #moves: Moves;
   readonly #maxValueBytes: number;
   readonly #versions = new WeakMap<RouterVersion, Issued>();
   #closing: Promise<void> | undefined;
@@ -43,6 +46,7 @@ export class FleetRouter implements Router {
   constructor(fleet: Fleet, steering: FleetSteering, maxValueBytes: number) {
     this.#fleet = fleet;
     this.#steering = steering;
+    this.#moves = new Moves(fleet);
     this.#maxValueBytes = maxValueBytes;
   }
 
@@ -79,18 +83,18 @@ export class FleetRouter implements Router {
     this.#check(key);
     const { ttlMs, flags } = this.#readPutOptions(options);
     const bytes = asBytes(this.#keep(value));
-    return this.#writeAtHome(key, (home) => home.put(key, bytes, ttlMs, 'absent', flags));
+    return this.#writeAtHome(key, ttlMs, (home) => home.put(key, bytes, ttlMs, 'absent', flags));
   }
 
   async delete(key: string): Promise<boolean> {
     this.#check(key);
-    return Boolean(await this.#onHolders(key, (node) => node.delete(key, 'always')));
+    return Boolean(await this.#onHolders(key, undefined, (node) => node.delete(key, 'always')));
   }
 
   async touch(key: string, ttl: Duration | RouterWriteOptions): Promise<boolean> {
     this.#check(key);
     const ttlMs = typeof ttl === 'object' ? ttlOf(ttl) : positiveDuration(ttl, 'ttl');
-    return Boolean(await this.#onHolders(key, (node) => node.touch(key, ttlMs)));
+    return Boolean(await this.#onHolders(key, ttlMs, (node) => node.touch(key, ttlMs)));
   }
 
   async increment(key: string, by = 1, options?: RouterWriteOptions): Promise<number> {
@@ -98,10 +102,9 @@ export class FleetRouter implements Router {
     const ttlMs = ttlOf(options);
     if (!Number.isSafeInteger(by))
       throw (typeof by === 'number' ? invalidOption : wrongKind)('The step of increment', 'a whole number', by);
-    return this.#underView(key, async () => {
-      const home = await this.#home(key);
-      const count = await home.increment(key, by, ttlMs);
-      await this.#clearOthers(key, home);
+    return this.#write(key, ttlMs, async (plan) => {
+      const count = await plan.owner.increment(key, by, ttlMs);
+      await clearCopies(key, plan);
       return count;
     });
   }
@@ -109,8 +112,11 @@ export class FleetRouter implements Router {
   async getWithVersion(key: string): Promise<Versioned | undefined> {
     this.#check(key);
     while (this.#fleet.unready()) await this.#fleet.unready();
-    const node = await this.#home(key);
-    const item = await node.get(key);
+    const [node, item] = await this.#moves.atHome(
+      key,
+      undefined,
+      async ({ owner }) => [owner, await owner.get(key)] as const,
+    );
     if (!item) return undefined;
     const version = {} as RouterVersion;
     const { bytes, flags = 0 } = item;
@@ -130,6 +136,7 @@ export class FleetRouter implements Router {
     const issued = this.#issued(key, version);
     return this.#writeAtHome(
       key,
+      ttlMs,
       (home) => home.id === issued.node.id && home.put(key, bytes, ttlMs, issued.version, flags ?? issued.flags),
     );
   }
@@ -137,7 +144,7 @@ export class FleetRouter implements Router {
   async compareAndDelete(key: string, version: RouterVersion): Promise<boolean> {
     this.#check(key);
     const issued = this.#issued(key, version);
-    return this.#writeAtHome(key, (home) => home.id === issued.node.id && home.delete(key, issued.version));
+    return this.#writeAtHome(key, undefined, (home) => home.id === issued.node.id && home.delete(key, issued.version));
   }
 
   locate(key: string): string[] {
@@ -164,7 +171,7 @@ export class FleetRouter implements Router {
 
   close(): Promise<void> {
     this.#steering.stop();
-    this.#closing ??= this.#fleet.close();
+    this.#closing ??= this.#fleet.lastDeletes.exit().then(() => this.#fleet.close());
     return this.#closing;
   }
 
@@ -220,16 +227,16 @@ export class FleetRouter implements Router {
     return readManyAcross(this.#fleet, keys, this.#useOfItems(), this.#fromNoNode, keys);
   };
 
-  /** A miss is final, unless the old fleet may have the key. With a view, the phase may change before a read is sent. */
+  /** A miss is final, unless the other fleet of a change may have the key. With a view, the phase may change before a read is sent. */
   #useOfItems(): Use<Buffer | undefined, string> {
-    return this.#fleet.phase === 'switch' || this.#fleet.view ? this.#fromNode : bytesOf;
+    return this.#fleet.phase || this.#fleet.view ? this.#fromNode : bytesOf;
   }
 
   readonly #fromNode = (
     item: Item | undefined,
     _: Node,
     key: string,
-  ): Buffer | undefined | Promise<Buffer | undefined> => this.#orOld(key, item);
+  ): Buffer | undefined | Promise<Buffer | undefined> => item?.bytes ?? this.#elsewhere(key);
 
   readonly #fromNoNode = (error: RingwayError | undefined, key: string): Promise<Buffer | undefined> =>
     error ? Promise.reject(error) : this.#askOwner(key);
@@ -239,50 +246,55 @@ export class FleetRouter implements Router {
     return this.#fleet.route
       .plan(key)
       .owner.get(key)
-      .then((item) => this.#orOld(key, item));
+      .then((item) => item?.bytes ?? this.#elsewhere(key));
   }
 
-  /** A plain value does not tell its expiry, so a miss is read from the old fleet but not copied. */
-  #orOld(key: string, item: Item | undefined): Buffer | undefined | Promise<Buffer | undefined> {
-    return (
-      item?.bytes ??
+  /** After a miss, looks on the other side of a change. If that fails, the miss stands. */
+  #elsewhere(key: string): undefined | Promise<Buffer | undefined> {
+    const { phase } = this.#fleet;
+    return phase === 'announce' || phase === 'switch' ? this.#readMoving(key, phase) : undefined;
+  }
+
+  /** A key moves from old to new, so a reader that asks in this order cannot miss it. */
+  async #readMoving(key: string, phase: 'announce' | 'switch'): Promise<Buffer | undefined> {
+    const plan = this.#fleet.route.plan(key);
+    const move = moveOf(plan);
+    const read = (nodes: readonly Node[]): Buffer | undefined | Promise<Buffer | undefined> =>
       readFirst(
         this.#fleet,
-        () => this.#fleet.route.plan(key).oldHolders,
+        () => nodes,
         key,
         bytesOf,
         () => undefined,
-      )
-    );
-  }
-
-  /** The one node for a conditional write or a counter: the owner, unless the value has yet to move there. */
-  async #home(key: string): Promise<Node> {
-    const { owner, oldHolders } = this.#fleet.route.plan(key);
-    const oldOwner = oldHolders[0];
-    if (!oldOwner?.serving || oldOwner === owner) return owner;
-    const [moved, left] = await Promise.all([owner.get(key), oldOwner.get(key)]);
-    return left && !moved ? oldOwner : owner;
+      );
+    const old = phase === 'switch' ? await read(move?.from.targets ?? plan.oldHolders) : undefined;
+    if (!move) return old;
+    // Finding the key's home is what moves it.
+    if (old) await this.#moves.atHome(key, undefined, async () => {}).catch(() => {});
+    return old ?? read([move.to.owner]);
   }
 
   /** Makes a conditional write on the key's home. If that gives a truthy answer, it deletes the other copies. */
-  #writeAtHome(key: string, write: (home: Node) => false | Promise<unknown>): Promise<boolean> {
-    return this.#underView(key, async () => {
-      const home = await this.#home(key);
-      if (!(await write(home))) return false;
-      await this.#clearOthers(key, home);
+  #writeAtHome(
+    key: string,
+    ttlMs: number | undefined,
+    write: (home: Node) => false | Promise<unknown>,
+  ): Promise<boolean> {
+    return this.#write(key, ttlMs, async (plan) => {
+      if (!(await write(plan.owner))) return false;
+      await clearCopies(key, plan);
       return true;
     });
   }
 
   /** With a record, a write succeeds only if it has reached the nodes that the record names by its end. */
-  #underView<T>(key: string, write: () => Promise<T>): Promise<T> {
+  #write<T>(key: string, ttlMs: number | undefined, write: (plan: Plan) => Promise<T>): Promise<T> {
     const fleet = this.#fleet;
-    if (!fleet.view) return write();
+    if (!fleet.view) return this.#moves.atHome(key, ttlMs, write);
     let result: T;
     const act = async (): Promise<boolean> => {
       if (fleet.suspension) throw fleet.suspension;
-      result = await write();
+      result = await this.#moves.atHome(key, ttlMs, write);
       return true;
     };
     return fleet.write(key, act).then((confirmed) => {
@@ -297,49 +309,27 @@ export class FleetRouter implements Router {
   }
 
   async #setOnHolders(key: string, bytes: Buffer, ttlMs: number, flags: number | undefined): Promise<void> {
-    await this.#onHolders(key, (node, { targets, oldHolders }) =>
+    await this.#onHolders(key, ttlMs, (node, { targets, oldHolders }) =>
       targets.includes(node) || oldHolders.includes(node)
         ? node.put(key, bytes, ttlMs, 'always', flags)
         : node.delete(key, 'always'),
     ).catch((error: unknown) => this.#dropOld(error, key));
   }
 
-  async #clearOthers(key: string, home: Node): Promise<void> {
-    const others = this.#fleet.route.plan(key).waves.flat();
-    await Promise.allSettled(others.filter((node) => node.id !== home.id).map((node) => node.delete(key, 'always')));
-  }
-
-  /** Sends a request to every holder, and gives a truthy answer if any did. Rejects if the owner failed. */
-  #onHolders(key: string, request: (node: Node, plan: Plan) => Promise<unknown>): Promise<unknown> {
-    return this.#underView(key, () => {
-      const plan = this.#fleet.route.plan(key);
-      return hasOneHolder(plan) ? request(plan.owner, plan) : this.#sendInWaves(plan, request);
-    });
-  }
-
-  async #sendInWaves(plan: Plan, request: (node: Node, plan: Plan) => Promise<unknown>): Promise<boolean> {
-    let found = false;
-    let failure: unknown;
-    await this.#fleet.sweep(plan.waves, async (node) => {
-      try {
-        if (await request(node, plan)) found = true;
-      } catch (error) {
-        if (node === plan.owner) failure = error;
-      }
-      return true;
-    });
-    if (failure) throw failure;
-    return found;
+  #onHolders(
+    key: string,
+    ttlMs: number | undefined,
+    request: (node: Node, plan: Plan) => Promise<unknown>,
+  ): Promise<unknown> {
+    return this.#write(key, ttlMs, (plan) =>
+      hasOneHolder(plan) ? request(plan.owner, plan) : sendToHolders(key, plan, request),
+    );
   }
 }
 
 function refuseRecordKey(key: string): void {
   if (key[0] !== RECORD_PREFIX[0] || !key.startsWith(RECORD_PREFIX)) return;
   throw new RingwayError('INVALID_KEY', `A key must not start with ${RECORD_PREFIX}, where the fleet's record is kept`);
-}
-
-function hasOneHolder({ waves }: Plan): boolean {
-  return waves.length === 1 && waves[0]?.length === 1;
 }
 
 function bytesOf(item: Item | undefined): Buffer | undefined {

@@ -73,6 +73,14 @@ class MemoryStore implements Store {
     return count;
   }
 
+  async ttlOf(key: string): Promise<number> {
+    return Math.max((this.#find(key)?.expiresAtMs ?? 0) - this.#settings.clock.now(), 0);
+  }
+
+  async isEmpty(): Promise<boolean> {
+    return this.#items.size === 0;
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
     this.#items.clear();

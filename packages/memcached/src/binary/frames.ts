@@ -8,7 +8,7 @@ const DECREMENT = 0x06;
 /** As a counter's expiry: do not create it. */
 const MUST_EXIST = 0xffffffff;
 
-const OPCODES: Record<Verb, number> = {
+const OPCODES: Partial<Record<Verb, number>> = {
   get: 0x00,
   peek: 0x00,
   set: 0x01,
@@ -23,7 +23,7 @@ const OPCODES: Record<Verb, number> = {
 };
 
 export function opcodeOf({ verb, operands }: Command): number {
-  return verb === 'count' && (operands.delta ?? 0) < 0 ? DECREMENT : OPCODES[verb];
+  return verb === 'count' && (operands.delta ?? 0) < 0 ? DECREMENT : (OPCODES[verb] as number);
 }
 
 const USUAL_FRAME_BYTES = 72;

@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { NO_VERSION, type NodeAddress, RingwayError, type StoreSettings } from '@ringway/contract';
+import { NO_VERSION, type NodeAddress, RECORD_PREFIX, RingwayError, type StoreSettings } from '@ringway/contract';
 import { type Driver, type Link, notACounter, openSocket, type Protocol, suspectTls, writeChunks } from '@ringway/wire';
 import { Command, type Operands, type Results, tagAfter, type Verb } from '../command.ts';
 import {
@@ -17,6 +17,8 @@ import { MetaParser, type MetaReply } from './parser.ts';
 import { suspectSasl } from './sasl-suspect.ts';
 
 const UNAUTHENTICATED = 'CLIENT_ERROR unauthenticated';
+/** How a dump of the keys begins the line of one that belongs to the fleet's record. */
+const OWN_KEY_LISTED = `key=${encodeURIComponent(RECORD_PREFIX)}`;
 /** The classic `add` gives no CAS value. This belongs to no connection, so a write against it is a conflict. */
 const UNKNOWN_VERSION = new CasVersion(Symbol('no connection'), 1);
 
@@ -103,6 +105,9 @@ class MetaDriver implements Driver<Command, MetaReply> {
         if (value) return { value: counterOf(value), version: this.#version(reply) };
         if (status === 'NS' || status === 'EX' || status === 'NF') return undefined;
         break;
+      case 'ttl':
+        if (status === 'HD' || status === 'EN') return reply.ttl;
+        break;
       case 'ping':
         if (status === 'EN' || status === 'HD') return true;
         break;
@@ -117,6 +122,7 @@ class MetaDriver implements Driver<Command, MetaReply> {
   #receive(reply: MetaReply): void {
     if (reply.status === 'text') {
       if (reply.text === CONNECTION_LIMIT) throw atConnectionLimit();
+      if (reply.text.startsWith(OWN_KEY_LISTED)) return;
       const [, name, value = ''] = /^STAT (\S+) ?(.*)$/.exec(reply.text) ?? [];
       if (name !== undefined) {
         this.#stats.push([name, value]);
@@ -128,6 +134,7 @@ class MetaDriver implements Driver<Command, MetaReply> {
 
   #readText({ verb, size }: Command, text: string): Results[Verb] {
     if (verb === 'stats') return Object.fromEntries(this.#stats.splice(0));
+    if (verb === 'empty') return text === 'END';
     if (verb === 'login') {
       if (text === 'STORED') return true;
       throw loginFailed(true);

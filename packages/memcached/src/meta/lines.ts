@@ -50,6 +50,10 @@ function lineOf({ verb, key, size, operands }: Command, tag: number, forRouter: 
       const create = expiry === undefined ? '' : `N${expiry} J${Math.max(delta, 0)} `;
       return `ma ${key} ${create}D${Math.abs(delta)} M${delta < 0 ? 'D' : 'I'} v c ${ending}`;
     }
+    case 'ttl':
+      return `mg ${key} t ${ending}`;
+    case 'empty':
+      return 'lru_crawler metadump hash\r\n';
     case 'ping':
       return PING;
     case 'login':

@@ -13,6 +13,8 @@ export interface MetaReply {
   cas: Cas | undefined;
   /** The item's flags, if they were asked for. */
   flags: number | undefined;
+  /** The seconds that the item has left, if they were asked for. */
+  ttl: number | undefined;
   value: Buffer | undefined;
   /** The line, when the status is `text`. */
   text: string;
@@ -22,6 +24,7 @@ const MAX_LINE_BYTES = 8192;
 const MAX_CAS_DIGITS = 20;
 const NO_VALUE = -1;
 const [LF, CR, SPACE, ZERO, TAG_FLAG, CAS_FLAG, FLAGS_FLAG] = [0x0a, 0x0d, 0x20, 0x30, 0x4f, 0x63, 0x66];
+const TTL_FLAG = 0x74;
 
 const STATUSES = new Map<number, Status>(
   (['VA', 'HD', 'EN', 'NF', 'NS', 'EX'] as const).map((code) => [Buffer.from(code).readUInt16BE(), code]),
@@ -35,6 +38,7 @@ export class MetaParser {
     tag: undefined,
     cas: undefined,
     flags: undefined,
+    ttl: undefined,
     value: undefined,
     text: '',
   };
@@ -76,11 +80,12 @@ export class MetaParser {
 
   /** `end` is where the carriage return should be. */
   #parseLine(line: Buffer, start: number, end: number): void {
-    if (end < start || line[end] !== CR) throw malformed();
+    // A line of a dump of the keys is the only one that lacks it.
+    if (end < start || (line[end] !== CR && line.toString('latin1', start, start + 4) !== 'key=')) throw malformed();
     const reply = this.#reply;
     const twoLetters = end === start + 2 || (end > start + 2 && line[start + 2] === SPACE);
     reply.status = (twoLetters && STATUSES.get(((line[start] as number) << 8) | (line[start + 1] as number))) || 'text';
-    reply.tag = reply.cas = reply.flags = undefined;
+    reply.tag = reply.cas = reply.flags = reply.ttl = undefined;
     if (reply.status === 'text') reply.text = line.toString('utf8', start, end);
     else this.#parseTokens(line, start + 3, end);
     if (this.#valueBytes === NO_VALUE) this.#deliver(reply);
@@ -100,6 +105,8 @@ export class MetaParser {
         const digit = (line[at] as number) - ZERO;
         number = digit >= 0 && digit <= 9 ? number * 10 + digit : Number.NaN;
       }
+      // An item without an expiry has -1.
+      if (!needsSize && flag === TTL_FLAG) reply.ttl = Number.isNaN(number) ? Infinity : number;
       if (!needsSize && flag !== TAG_FLAG && flag !== CAS_FLAG && flag !== FLAGS_FLAG) continue;
       if (at === digits || Number.isNaN(number)) throw malformed();
       if (needsSize) {

@@ -126,6 +126,8 @@ class RedisGroup implements ShardedStore {
       delete: (key, when) => (isOwn(key) ? here(key, (pinned) => store.delete(pinned, when)) : store.delete(key, when)),
       touch: (key, ttlMs) => store.touch(key, ttlMs),
       increment: (key, delta, ttlMs) => store.increment(key, delta, ttlMs),
+      ttlOf: (key) => this.#store.ttlOf(key),
+      isEmpty: () => here(PROBE_KEY, (pinned) => this.#store.isEmpty(pinned)),
       close: async () => {},
     };
   }
