@@ -1,8 +1,10 @@
 packages:
   - packages/*
   - test/bench
+  - test/next
   - test/postgres-server
   - examples
+  - examples/next-app
 
 # These work without their install scripts, which build optional speed-ups or only check the install.
 ignoredBuiltDependencies:
@@ -10,10 +12,13 @@ ignoredBuiltDependencies:
   - esbuild
   - msgpackr-extract
   - protobufjs
+  - sharp
   - ssh2
   - unrs-resolver
 
-# The suite lists these two and imports neither.
 overrides:
+  # pnpm would install this optional peer for everybody. Only the packages that run Next.js need it.
+  "ringway>next": "-"
+  # The suite lists these two and imports neither.
   "@keyv/test-suite>sqlite3": "-"
   "@keyv/test-suite>@vitest/coverage-v8": "-"

@@ -49,6 +49,18 @@ jobs:
       - run: node test/scripts/install-programs.mjs
       - run: .ci/run setup lint types build package release examples
 
+  next:
+    name: Under a real Next.js
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
+        with:
+          node-version: 20
+      - run: node test/scripts/install-programs.mjs
+      - run: .ci/run next
+
   oldest:
     name: The package on the oldest Node that it allows
     runs-on: ubuntu-24.04

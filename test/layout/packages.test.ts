@@ -9,7 +9,7 @@ const LAYERS = [
   ['codec'],
   ['core', 'memcached', 'redis', 'discovery'],
   ['wiring', 'postgres'],
-  ['integrations', 'testing', 'cli'],
+  ['integrations', 'next', 'testing', 'cli'],
   ['ringway'],
 ];
 

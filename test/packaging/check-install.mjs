@@ -40,7 +40,8 @@ function checkInstall(source, cwd) {
   checkBundles(cwd, `${cwd}-bundles`, { env, timeout: USE_TIMEOUT_MS });
 
   console.log('With the optional peers');
-  install(...pinned([...peers, '@types/express-session', '@types/pg']));
+  // ringway/next imports nothing from Next.js, and `check:next` runs it under a real one.
+  install(...pinned([...peers.filter((peer) => peer !== 'next'), '@types/express-session', '@types/pg']));
   node('load.mjs', ...modules);
   const everyModule = modules.map((name, index) => `export * as module${index} from '${name}';\n`).join('');
   for (const extension of ['mts', 'cts']) writeFileSync(join(cwd, `every-module.${extension}`), everyModule);

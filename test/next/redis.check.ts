@@ -1,0 +1,3 @@
+import { testSite } from './suite.ts';
+
+testSite('redis');
