@@ -76,3 +76,17 @@ jobs:
       - run: npm run setup
       # Vitest needs a later Node, so this installs the package both ways and runs it on real servers.
       - run: node test/packaging/check-install.mjs
+
+  runtimes:
+    name: The package under Bun and Deno
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
+        with:
+          node-version: 20
+      - uses: mamba-org/setup-micromamba@v3
+      - run: node test/scripts/install-programs.mjs
+      # Without micromamba the step would be skipped, and pass.
+      - run: micromamba --version && .ci/run setup bun_deno

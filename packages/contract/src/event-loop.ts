@@ -2,8 +2,10 @@ import { AsyncResource } from 'node:async_hooks';
 import { clearTimeout, setTimeout } from 'node:timers';
 import { scheduler } from 'node:timers/promises';
 
-/** The context of the moment when Ringway was loaded. Marked as ended, so that no test runner lists it as left open. */
-const loadContext = new AsyncResource('Ringway').emitDestroy();
+/** The context of the moment when Ringway was loaded. */
+const loadContext = new AsyncResource('Ringway');
+// So that no test runner lists it as left open. Under Bun the call gives nothing back.
+loadContext.emitDestroy();
 
 /** Runs `task` outside its caller's async context. A socket or timer keeps the context that it was made in alive. */
 export function detached<T>(task: () => T): T {
