@@ -59,10 +59,11 @@ describe.each(BACKENDS)('on %s', (backend) => {
 
     const owner = fleet.nodes.find(({ address }) => address === router.locate('k')[0]);
     expect(spans()).toHaveLength(1);
-    expect(spans()[0]).toMatchObject({ name: `get ${owner.address}`, kind: SpanKind.CLIENT });
+    const operation = backend === 'redis' ? 'GET' : 'get';
+    expect(spans()[0]).toMatchObject({ name: `${operation} ${owner.address}`, kind: SpanKind.CLIENT });
     expect(spans()[0].attributes).toEqual({
       'db.system.name': backend,
-      'db.operation.name': 'get',
+      'db.operation.name': operation,
       ...(backend === 'redis' && { 'db.query.summary': 'GET', 'db.namespace': '0' }),
       'server.address': owner.host,
       'server.port': owner.port,
@@ -78,7 +79,9 @@ describe.each(BACKENDS)('on %s', (backend) => {
 
     for (const [index, key] of keys.entries()) {
       const children = spans().filter((span) => span.parentSpanContext?.spanId === parents[index]);
-      expect(children.map(({ name }) => name.split(' ')[0])).toEqual(['get', 'put', 'ringway', 'put']);
+      expect(children.map(({ name }) => name.split(' ')[0])).toEqual(
+        backend === 'redis' ? ['GET', 'EVAL', 'ringway', 'EVAL'] : ['get', 'put', 'ringway', 'put'],
+      );
       for (const { attributes } of children)
         expect(attributes['ringway.key'] ?? attributes['ringway.keys'][0]).toBe(key);
     }
@@ -114,7 +117,8 @@ describe.each(BACKENDS)('on %s', (backend) => {
     expect([await reads('miss'), await reads('fleet_hit'), await reads('local_hit')]).toEqual([1, 2, 3]);
     const requests = (operation: string) =>
       sum('db_client_operation_duration_count', `db_system_name="${backend}"`, `db_operation_name="${operation}"`);
-    expect([await requests('get'), await requests('put')]).toEqual([3, 2]);
+    const counts = backend === 'redis' ? { GET: 3, EVAL: 2 } : { get: 3, put: 2 };
+    for (const [operation, count] of Object.entries(counts)) expect(await requests(operation)).toBe(count);
     expect(await sum('ringway_local_entries')).toBe(1);
     // The unit is seconds.
     expect(await sum('ringway_load_duration_bucket', 'le="0.01"')).toBe(0);
@@ -237,7 +241,7 @@ test("a Redis span has the command, the database, and the server's code for an e
     spans()
       .map(({ attributes }) => names.flatMap((name) => attributes[name] ?? []).join(' '))
       .sort(),
-  ).toEqual(['delete DEL 3', 'get GET 3 WRONGTYPE', 'increment EVAL 3', 'put SET 3', 'touch PEXPIRE 3']);
+  ).toEqual(['DEL DEL 3', 'EVAL EVAL 3', 'GET GET 3 WRONGTYPE', 'PEXPIRE PEXPIRE 3', 'SET SET 3']);
 });
 
 test('a span on a Redis Cluster has the command too', async () => {

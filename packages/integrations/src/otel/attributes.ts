@@ -4,10 +4,10 @@ import type { LoadEvent, RequestEvent } from '@ringway/core';
 
 /** What spans and metrics share. Each has few distinct values, so keys and namespaces are not among them. */
 export function requestAttributes(event: RequestEvent): Attributes {
-  const { backend, database, operation, command, host, port, node, error } = event;
+  const { backend, database, command, host, port, node, error } = event;
   return {
     'db.system.name': backend,
-    'db.operation.name': operation,
+    'db.operation.name': operationName(event),
     ...(command && { 'db.query.summary': command.toUpperCase() }),
     ...(database !== undefined && { 'db.namespace': String(database) }),
     ...(error?.replyCode && { 'db.response.status_code': error.replyCode }),
@@ -16,6 +16,11 @@ export function requestAttributes(event: RequestEvent): Attributes {
     'ringway.node.name': node,
     ...(error && { 'error.type': error.code }),
   };
+}
+
+/** The conventions ask for Redis's own command. Other stores have only Ringway's name for the request. */
+export function operationName({ command, operation }: RequestEvent): string {
+  return command?.toUpperCase() ?? operation;
 }
 
 export function loadAttributes({ failed, error }: LoadEvent): Attributes {

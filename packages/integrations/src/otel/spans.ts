@@ -1,7 +1,7 @@
 import { type Attributes, SpanKind, SpanStatusCode, type Tracer, trace } from '@opentelemetry/api';
 import { messageOf } from '@ringway/contract';
 import type { LoadEvent, RequestEvent } from '@ringway/core';
-import { loadAttributes, requestAttributes } from './attributes.ts';
+import { loadAttributes, operationName, requestAttributes } from './attributes.ts';
 
 /** A batch may hold thousands of keys. */
 const MAX_KEYS_IN_SPAN = 100;
@@ -23,9 +23,9 @@ export class Spans {
   }
 
   request(event: RequestEvent): void {
-    const { operation, node, key, error } = event;
+    const { node, key, error } = event;
     const attributes = { ...requestAttributes(event), ...(this.#settings.includeKeys && { 'ringway.key': key }) };
-    this.#record(`${operation} ${node}`, SpanKind.CLIENT, event, attributes, error);
+    this.#record(`${operationName(event)} ${node}`, SpanKind.CLIENT, event, attributes, error);
   }
 
   load(event: LoadEvent): void {
