@@ -41,6 +41,16 @@ export function startOlderMemcached(node) {
   });
 }
 
+/** memcached 1.6.27 or later, as far as its requests go: it takes the flag `E`, and notes each in `chosen`. */
+export async function startNewerMemcached(node) {
+  const chosen = [];
+  const relay = await startMetaRelay((request, words) => {
+    if (words[0] !== 'mg') chosen.push(words.slice(2).find((word) => /^E\d+$/.test(word)));
+    return pass(node, request.replace(/ E\d+/, ''));
+  });
+  return { ...relay, chosen };
+}
+
 /** memcached's own proxy: it spreads keys over `backends`, and answers for one that it cannot reach. */
 export async function startMemcachedProxy(backends) {
   const backendOf = (key) => backends[crc32(key) % backends.length];

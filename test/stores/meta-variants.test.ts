@@ -1,7 +1,7 @@
 import net from 'node:net';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { startOlderMemcached } from './meta-relay.ts';
-import { MINUTE, meta, openStore, put, read, startNode } from './rig.ts';
+import { startNewerMemcached, startOlderMemcached } from './meta-relay.ts';
+import { MINUTE, meta, openStore, put, read, relayTo, startMock, startNode } from './rig.ts';
 
 test('meta works on a memcached from before 1.6.18', async () => {
   const store = openStore(meta, await startOlderMemcached(await startNode(meta)));
@@ -17,6 +17,27 @@ test('meta works on a memcached from before 1.6.18', async () => {
     store.delete('k', 'always'),
   ]);
   expect(results).toEqual([undefined, false, true, 'value', 2, true]);
+});
+
+test('where a server lets it, meta gives each write a CAS value that no restart hands out again', async () => {
+  const server = await startNewerMemcached(await startNode(meta));
+  for (const store of [openStore(meta, server), openStore(meta, server)]) {
+    await store.delete('k', 'always');
+    await put(store, 'k', 'value', await put(store, 'k', 'lease', 'absent'));
+    await store.increment('n', 1, MINUTE);
+  }
+  const values = server.chosen.flatMap((flag) => (flag ? Number(flag.slice(1)) : []));
+  expect(new Set(values.filter((value) => value > 2 ** 40 && Number.isSafeInteger(value))).size).toBe(6);
+});
+
+test('a server that hangs up on that flag is used without it', async () => {
+  const relay = relayTo(await startNode(meta));
+  const server = await startMock((client) => {
+    client.on('data', (chunk) => / E\d/.test(chunk.toString()) && client.destroy());
+    relay(client);
+  });
+  const store = openStore(meta, server);
+  await expect.poll(() => put(store, 'k', 'value').then(() => read(store, 'k'))).toBe('value');
 });
 
 test('meta reads the buffer that the socket passes it, which on Bun is not the one that it supplied', async () => {

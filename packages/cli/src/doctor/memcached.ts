@@ -35,6 +35,11 @@ export function assessMemcached(facts: MemcachedFacts, address: NodeAddress, max
     const message = 'Eviction is off, so writes fail once memory is full';
     problems.push(warning('NO_EVICTION', message, 'Start memcached without -M (--disable-evictions)'));
   }
+  if (settings.proxy_enabled === 'yes') {
+    const message = "It is memcached's proxy, behind which a failover or all-sync route can undo a confirmed write";
+    const remedy = 'Give each key one server with route_direct, and run memcached 1.6.27 or later there';
+    problems.push(warning('PROXY', message, remedy));
+  }
   if (itemLimitBytes === undefined) {
     const remedy = 'Check by hand that it runs without -C and -M, and that -I is above maxValueBytes';
     problems.push(warning('SETTINGS_HIDDEN', 'The server does not show its settings', remedy));

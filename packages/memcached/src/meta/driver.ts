@@ -13,6 +13,7 @@ import {
 } from '../faults.ts';
 import { CasVersion } from '../version.ts';
 import { encodeLines } from './lines.ts';
+import { OwnCas, REFUSES_OWN_CAS } from './own-cas.ts';
 import { MetaParser, type MetaReply } from './parser.ts';
 import { suspectSasl } from './sasl-suspect.ts';
 
@@ -26,8 +27,9 @@ const UNKNOWN_VERSION = new CasVersion(Symbol('no connection'), 1);
 let receiveBuffer: Buffer | undefined;
 
 export function metaProtocol(address: NodeAddress, settings: StoreSettings): Protocol<Command, MetaReply> {
+  const ownCas = new OwnCas();
   return {
-    open: (link) => new MetaDriver(address, settings, link),
+    open: (link) => new MetaDriver(address, settings, link, ownCas),
     suspects: [...suspectTls(address, settings, 'memcacheds'), suspectSasl(address, settings)],
   };
 }
@@ -37,11 +39,13 @@ class MetaDriver implements Driver<Command, MetaReply> {
   readonly #address: NodeAddress;
   readonly #link: Link<Command, MetaReply>;
   readonly #forRouter: boolean;
+  readonly #ownCas: OwnCas;
   #nextTag = 0;
   #awaitedTag = 0;
   #stats: [string, string][] = [];
 
-  constructor(address: NodeAddress, settings: StoreSettings, link: Link<Command, MetaReply>) {
+  constructor(address: NodeAddress, settings: StoreSettings, link: Link<Command, MetaReply>, ownCas: OwnCas) {
+    this.#ownCas = ownCas;
     this.#address = address;
     this.#link = link;
     this.#forRouter = settings.client === 'router';
@@ -62,14 +66,16 @@ class MetaDriver implements Driver<Command, MetaReply> {
 
   /** A login is a `set`, so it is sent only when asked for: any other server would store the password as an item. */
   async greet(): Promise<void> {
-    if (await this.#ask('ping')) return;
+    const ping = (): Promise<unknown> => this.#ownCas.probe((cas) => this.#ask('ping', { cas }));
+    if (await ping()) return;
     const { username, password } = this.#address;
     if (!username || !password) throw loginFailed(false);
     await this.#ask('login', { value: `${username} ${password}` });
+    await ping();
   }
 
   write(commands: readonly Command[]): void {
-    writeChunks(this.socket, encodeLines(commands, this.#nextTag, this.#forRouter));
+    writeChunks(this.socket, encodeLines(commands, this.#nextTag, this.#forRouter, this.#ownCas));
     this.#nextTag = tagAfter(this.#nextTag + commands.length - 1);
   }
 
@@ -132,7 +138,7 @@ class MetaDriver implements Driver<Command, MetaReply> {
     this.#link.answer(reply);
   }
 
-  #readText({ verb, size }: Command, text: string): Results[Verb] {
+  #readText({ verb, size, operands }: Command, text: string): Results[Verb] {
     if (verb === 'stats') return Object.fromEntries(this.#stats.splice(0));
     if (verb === 'empty') return text === 'END';
     if (verb === 'login') {
@@ -141,6 +147,7 @@ class MetaDriver implements Driver<Command, MetaReply> {
     }
     if (verb === 'ping') {
       if (text === UNAUTHENTICATED) return false;
+      if (operands.cas !== undefined && !text.startsWith('SERVER_ERROR')) return REFUSES_OWN_CAS;
       // A proxy that has no route for the key has still understood the command.
       if (text.startsWith('SERVER_ERROR')) return true;
       throw new RingwayError(
@@ -158,6 +165,8 @@ class MetaDriver implements Driver<Command, MetaReply> {
     const message = `the server answered ${verb} with ${shown}`;
     // The request was read whole. This is how a proxy answers for the keys of a server that it has lost.
     if (text.startsWith('SERVER_ERROR')) throw new RingwayError('UNAVAILABLE', message, { keyOnly: true });
+    // A proxy may have passed the probe to a newer server than this one.
+    if (text.startsWith('CLIENT_ERROR invalid flag')) this.#ownCas.giveUp();
     // After any other complaint, the server may be reading a value as commands.
     throw new RingwayError('PROTOCOL_ERROR', message);
   }
