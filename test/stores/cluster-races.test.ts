@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { failureOf, put, startMock, temporaryDirectory, until } from './rig.ts';
+import { openCache, record } from '../integration/support/clients.ts';
+import { failureOf, put, redis, startMock, startNode, temporaryDirectory, until } from './rig.ts';
 import { openGroup, startScriptedNode, viewOf } from './scripted-cluster.ts';
 
 function held() {
@@ -88,7 +89,10 @@ test('a process looks more often while the cluster doubts a primary that could b
 /** Whether a delete is confirmed by a primary whose replicas, numbered from 1, are in these states. */
 async function isConfirmed({ listed, attached, acknowledging }) {
   const [primary, ...replicas] = await Promise.all([0, 1, 2, 3, 4].map(() => startScriptedNode()));
-  const info = attached.map((n, index) => `slave${index}:ip=127.0.0.1,port=${replicas[n - 1].port},state=online`);
+  const info = attached.map((each, index) => {
+    const [n, byName] = `${each}`.split(' ');
+    return `slave${index}:ip=${byName ? 'localhost' : '127.0.0.1'},port=${replicas[n - 1].port},state=online`;
+  });
   primary.answer = (name, count) =>
     name === 'info' ? info.join('\r\n') : name === 'wait' ? Math.min(acknowledging, Number(count)) : 1;
   const view = viewOf(primary, { replicas: listed.map((each) => each.replace(/\d/, (n) => replicas[n - 1].address)) });
@@ -108,6 +112,7 @@ test.each([
   ['a detached replica, in whose place a failed one answers', ['1', '2 slave,fail'], [2], 1, false],
   ['a replica that is not listed yet', ['1'], [1, 3], 1, false],
   ['a replica that is not listed yet, and has the write', ['1'], [1, 3], 2, true],
+  ['each replica once, though only the primary knows one by its name', ['1', '2'], [1, '2 by name'], 2, true],
   ['each replica once, though NAT gives it two addresses', ['1', '2'], [3, 4], 2, true],
 ])('a write waits for %s', async (_, listed, attached, acknowledging, confirmed) => {
   expect(await isConfirmed({ listed, attached, acknowledging })).toBe(confirmed);
@@ -138,4 +143,63 @@ test('port 0, which a cluster gives a node whose address it has lost, leads to n
   const answers = await Promise.all([failureOf(store.get('key')), store.get('another key')]);
   expect(answers).toMatchObject([{ code: 'UNAVAILABLE' }, undefined]);
   expect([group.shards.map(({ name }) => name), sockets.size]).toEqual([[node.address, 'the-node'], 0]);
+});
+
+/** A view of another cluster, whose one primary has an ID of its own. */
+function foreignViewOf(primary) {
+  const { slots, nodes } = viewOf(primary, { epoch: 9 });
+  return { slots: [[0, 16_383, [...slots[0][2].slice(0, 2), 'f']]], nodes: nodes.replace(/^p/, 'f') };
+}
+
+test("a primary's address that has passed to another cluster gets no request", async () => {
+  const [primary, replica, other] = await Promise.all([0, 1, 2].map(() => startScriptedNode()));
+  replica.view = other.view = primary.view = viewOf(primary, { replicas: [replica.address, other.address] });
+  const { store } = await openGroup([replica]);
+  primary.view = foreignViewOf(primary);
+  expect((await failureOf(store.get('key'))).message).toContain('has left the cluster');
+  expect(primary.heard).toEqual([]);
+});
+
+test('nodes that send a slot to and fro leave their other slots in use', async () => {
+  const [from, to] = [await startScriptedNode(), await startScriptedNode()];
+  from.view = to.view = viewOf(from, { replicas: [`${to.address} slave,fail`] });
+  const answer = (other) => (name, key) =>
+    key === 'key' ? `-MOVED 12539 ${other.address}` : name === 'get' ? null : 1;
+  [from.answer, to.answer] = [answer(to), answer(from)];
+  const cache = await openCache(`redis+cluster://${from.address}`, { timeout: 1000, probeInterval: 50 });
+  const states = record(cache, 'node');
+  expect(await cache.delete('key')).toEqual({ confirmed: false });
+  const { length } = to.heard;
+  await until(() => to.heard.length > length + 5);
+  expect(await cache.delete('another key')).toEqual({ confirmed: true });
+  expect(states.filter(({ node }) => node === from.address)).toEqual([]);
+});
+
+test('once the group is silent and the URL leads to another, a cache follows, says so, and distrusts its entries', async () => {
+  const [seed, primary, foreign] = [await startScriptedNode(), await startScriptedNode(), await startNode(redis)];
+  await (await openCache(foreign.url)).set('row', 'deleted in the first cluster');
+  seed.view = primary.view = viewOf(primary);
+  const cache = await openCache(`redis+cluster://${seed.address}`);
+  const errors = record(cache, 'error');
+  seed.view = foreignViewOf(foreign);
+  await until(() => errors.length > 0);
+  expect(cache.stats().nodes).toMatchObject([{ name: primary.address }]);
+
+  primary.view = { slots: '-LOADING', nodes: '-LOADING' };
+  await until(() => cache.stats().nodes[0].name === foreign.address);
+  expect(errors.at(-1).message).toContain('now lead to another group');
+  expect(await cache.get('row')).toBeUndefined();
+  await expect.poll(() => cache.set('row', 'new').then(() => cache.get('row'))).toBe('new');
+});
+
+test('a server that informants name differently keeps the name that the process knows', async () => {
+  const [primary, byName, byAddress] = await Promise.all([0, 1, 2].map(() => startScriptedNode()));
+  const replicas = [byName.address, byAddress.address];
+  primary.view = byName.view = byAddress.view = viewOf(primary, { replicas });
+  const { group } = await openGroup([byName, byAddress]);
+  const [shard] = group.shards;
+  byName.view = viewOf(primary, { replicas, host: 'localhost' });
+  const { looks } = byName;
+  await until(() => byName.looks >= looks + 6);
+  expect(group.shards).toEqual([shard]);
 });

@@ -5,7 +5,7 @@ import { afterAll, beforeAll, describe, test } from 'vitest';
 import { settingsOf } from './rig.ts';
 
 function storeOn({ url }) {
-  const group = createRedisGroup(parseFleetUrl(url).nodes, settingsOf(), () => {});
+  const group = createRedisGroup(parseFleetUrl(url).nodes, settingsOf(), { onMoves() {} });
   return { ...group.shardOf('any key').store, close: () => group.close() };
 }
 

@@ -69,7 +69,7 @@ export function viewOf(primary, { epoch = 1, replicas = [], host = primary.host 
 
 export async function openGroup(seeds, settings = {}) {
   const { nodes } = parseFleetUrl(`redis+cluster://${seeds.map(({ address }) => address)}`);
-  const group = createRedisGroup(nodes, settingsOf(settings), () => {});
+  const group = createRedisGroup(nodes, settingsOf(settings), { onMoves() {} });
   onTestFinished(() => group.close());
   await group.started;
   return { group, store: group.shardOf('key').store };

@@ -159,6 +159,20 @@ describe('with faults', () => {
     await primary.command('ACL', 'SETUSER', 'app', '+wait');
   });
 
+  test("doctor's remedies for an ACL work when they are pasted", async () => {
+    const rights = ['on', '>pw', '+cluster|slots', '+cluster|nodes', '+info', '+ping', '+asking', '~app:*'];
+    const grant = (rules) => Promise.all(cluster.nodes.map((node) => node.command('ACL', 'SETUSER', 'few', ...rules)));
+    const url = patient(cluster.url.replace('app:hunter2', 'few:pw'));
+    await grant(rights);
+    for (const right of ['+get', '+wait']) {
+      const { code, nodes } = await json(['doctor', url]);
+      const [, rules] = /^Give the user (.*) in its ACL/.exec(nodes[0].problems[0].remedy);
+      expect([code, rules]).toEqual([1, expect.stringContaining(right)]);
+      await grant(rules.split(' '));
+    }
+    expect(await json(['doctor', url])).toMatchObject({ code: 0 });
+  });
+
   test('doctor fails a cluster with slots that no node owns, and a primary that is down', async () => {
     const [first, second] = cluster.shards;
     for (const node of cluster.nodes) await node.command('CLUSTER', 'DELSLOTS', 3300);

@@ -1,3 +1,4 @@
+import type { RingwayError } from './errors.ts';
 import type { NodeAddress, Store, StoreSettings } from './store.ts';
 
 /** One primary of a group of servers, such as a Redis Cluster. */
@@ -39,17 +40,27 @@ export interface ShardedStore {
   close(): Promise<void>;
 }
 
+type HostAndPort = Pick<NodeAddress, 'host' | 'port'>;
+
 export interface GroupSettings extends StoreSettings {
   /** Who must have a write before it is confirmed. Default `'replicas'`. */
   readonly confirm?: 'replicas' | 'primary' | undefined;
+  /** Gives the address at which this process reaches a server that the group announces, if that is another. */
+  readonly addressMap?: ((announced: HostAndPort) => HostAndPort | undefined) | undefined;
   /** The login for sentinels whose address has none. */
   readonly sentinelUsername?: string | undefined;
   readonly sentinelPassword?: string | undefined;
 }
 
-/** `onMoves` is called as soon as `shardOf` has changed, before any request is sent by the new map. */
+export interface GroupListener {
+  /** Called as soon as `shardOf` has changed, before any request is sent by the new map. */
+  readonly onMoves: (moves: readonly ShardMove[]) => void;
+  /** A server belongs to another group. If `isFollowed`, the URL now leads there, and that group's shards come next. */
+  readonly onStranger?: ((error: RingwayError, isFollowed: boolean) => void) | undefined;
+}
+
 export type ShardedStoreFactory = (
   seeds: readonly NodeAddress[],
   settings: GroupSettings,
-  onMoves: (moves: readonly ShardMove[]) => void,
+  listener: GroupListener,
 ) => ShardedStore;

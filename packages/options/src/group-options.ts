@@ -1,4 +1,5 @@
 import { type NodeAddress, RingwayError } from '@ringway/contract';
+import { readAddressMap } from './address-map.ts';
 import { oneOf, secret } from './readers.ts';
 
 /** The options for `redis+cluster://` and `redis+sentinel://`. Other fleets ignore them. */
@@ -8,6 +9,11 @@ export interface GroupOptions {
    * `'primary'` saves the wait, and lets a failover undo a confirmed write.
    */
   readonly confirm?: 'replicas' | 'primary' | undefined;
+  /**
+   * For a group behind NAT or port mapping: from each address that it announces to the one that this process reaches,
+   * such as `{ '10.0.0.1:6379': 'localhost:7001' }`. A host without a port stands for all its ports. Also for the bus.
+   */
+  readonly addressMap?: Readonly<Record<string, string>> | ReadonlyMap<string, string> | undefined;
   /** The user on the sentinels, if they have logins of their own. */
   readonly sentinelUsername?: string | undefined;
   /** The password of the sentinels. By default, sentinels that ask for a login get that of the URL. */
@@ -16,6 +22,7 @@ export interface GroupOptions {
 
 export const GROUP_READERS = {
   confirm: oneOf(['replicas', 'primary']),
+  addressMap: readAddressMap,
   sentinelUsername: secret,
   sentinelPassword: secret,
 };

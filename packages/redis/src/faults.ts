@@ -73,7 +73,8 @@ export function isFromCluster(message: string): boolean {
 /** What an error reply means when the server is known to be a cluster node, or may be one. */
 export function groupFault(message: string, command: string): RingwayError {
   if (!message.startsWith('CLUSTERDOWN')) return replyFault(message, command);
-  return new RingwayError('UNAVAILABLE', `the server answered ${JSON.stringify(message.slice(0, 200))}`);
+  const keyOnly = message.includes('slot not served');
+  return new RingwayError('UNAVAILABLE', `the server answered ${JSON.stringify(message.slice(0, 200))}`, { keyOnly });
 }
 
 export function isUnknownCommand(message: string): boolean {

@@ -48,10 +48,10 @@ export interface Role {
   readonly isReplica: boolean;
 }
 
-/** Asks by HELLO, which no ACL can forbid. */
+/** Asks by HELLO, which no ACL can forbid. Dragonfly calls a replica `slave` there. */
 export async function readRole(ask: Ask): Promise<Role> {
   const { mode, role } = fieldsOf(await ask('hello', '2').catch(refusal));
-  return { mode, isReplica: role === 'replica' };
+  return { mode, isReplica: role === 'replica' || role === 'slave' };
 }
 
 async function refuseGroupMember(ask: Ask, address: NodeAddress): Promise<void> {

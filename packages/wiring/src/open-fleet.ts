@@ -22,10 +22,20 @@ export function storeSettingsOf(settings: RouterSettings): Omit<GroupSettings, '
     tls,
     clock = systemClock,
     confirm,
+    addressMap,
     sentinelUsername,
     sentinelPassword,
   } = settings;
-  return { timeoutMs, connectTimeoutMs: connectTimeout, tls, clock, confirm, sentinelUsername, sentinelPassword };
+  return {
+    timeoutMs,
+    connectTimeoutMs: connectTimeout,
+    tls,
+    clock,
+    confirm,
+    addressMap,
+    sentinelUsername,
+    sentinelPassword,
+  };
 }
 
 /** Builds the fleet that a configuration describes. It contacts no node, except to ask a group for its shards or to read the record. */

@@ -112,6 +112,8 @@ export default {
       take(step) {
         if (step.kind === 'replica') return cluster.impair(step.shard, step.share, step.fault, step.forMs);
         if (step.kind === 'failover') return cluster.failOver(step.shard, step.share, step.fate, step.forMs);
+        if (step.kind === 'bystander') return cluster.makeBystander(step.shard);
+        if (step.kind === 'defect') return cluster.defect(step.shard, step.forMs);
         return step.kind === 'move'
           ? cluster.move(Math.floor(step.share * REGIONS), step.forMs)
           : shop?.take?.(step as never);

@@ -19,6 +19,18 @@ export default {
     needs: [theme('deposed'), lasting],
     edits: [['redis/src/group/replica-count.ts', '!failed || !isListFresh', 'false']],
   },
+  'a-bystander-stands-in-for-no-replica': {
+    family: 'failover',
+    breaks: CONFIRMED,
+    needs: [theme('bystander')],
+    edits: [['redis/src/group/barrier.ts', 'replicas.haveReached(target)', 'acknowledged >= step']],
+  },
+  'staying-with-one-cluster': {
+    family: 'failover',
+    breaks: CONFIRMED,
+    needs: [theme('seedInAnotherCluster')],
+    edits: [['redis/src/group/lookout.ts', '!isSameGroup(this.view, view)', 'false']],
+  },
   'debts-follow-their-slots': {
     family: 'failover',
     breaks: OWN,

@@ -1,7 +1,7 @@
 import { askFacts, faultOf } from '../fleet/facts.ts';
 import type { Part } from '../fleet/groups.ts';
 import type { Role, Server } from '../fleet/servers.ts';
-import { assessInformant, isDispensable } from './group.ts';
+import { assessInformant, explainAddress, isDispensable } from './group.ts';
 import { assessMemcached } from './memcached.ts';
 import { type Assessment, failure, type Problem, warning } from './problem.ts';
 import { assessRedis } from './redis.ts';
@@ -55,7 +55,8 @@ export async function examine(server: Server, demands: Demands): Promise<Examina
     const fault = faultOf(thrown, server);
     if (fault.code === 'AUTH_FAILED') found.login = 'failed';
     if (found.login === undefined && ['UNREACHABLE', 'TIMEOUT'].includes(fault.code)) found.reachable = false;
-    found.problems.unshift(problemOf(fault));
+    const problem = problemOf(fault);
+    found.problems.unshift(found.reachable ? problem : explainAddress(problem, server));
   }
   if (isDispensable(server)) found.problems = found.problems.map((problem) => ({ ...problem, level: 'warning' }));
   if (found.problems.length > 0) found.status = found.problems.some(isFailure) ? 'failure' : 'warning';

@@ -1,4 +1,5 @@
 import type { RedisFacts } from '@ringway/redis';
+import { nodeName } from '@ringway/ring';
 import { askShards, countSlots, type Membership } from '../fleet/groups.ts';
 import type { Server } from '../fleet/servers.ts';
 import { counted } from '../terminal/figures.ts';
@@ -35,9 +36,13 @@ export function assessMembership({ membership, address, settings }: Server, { in
     const message = 'The whole cluster stops serving when one shard is down';
     problems.push(warning('FULL_COVERAGE', message, 'Set cluster-require-full-coverage no on every node'));
   }
-  if (shard.replicas.every(({ failed }) => failed)) {
+  if (shard.replicas.every(({ failed, isBystander }) => failed || isBystander)) {
     problems.push(
-      warning('NO_REPLICA', 'It has no healthy replica, so nothing can take over from it', 'Give it a replica'),
+      warning(
+        'NO_REPLICA',
+        'It has no healthy replica that may be promoted, so nothing can take over from it',
+        'Give it a replica',
+      ),
     );
   } else if (settings.confirm === 'primary') {
     const message = 'With confirm=primary, a failover can bring back entries that were invalidated';
@@ -59,7 +64,27 @@ export async function assessInformant(
   const own = primariesIn(await askShards([server.address], server));
   if (own === primariesIn(shards)) return [];
   const message = `It disagrees with the others, and names ${own || 'nothing'} as primary`;
-  return [warning('DISAGREES', message, 'If this outlasts a failover, check that it can reach the other servers')];
+  return [
+    warning(
+      'DISAGREES',
+      message,
+      'If this outlasts a failover, check that it belongs to the same group and can reach it',
+    ),
+  ];
+}
+
+/** A server that does not answer may be sound, and known only by an address that leads nowhere from here. */
+export function explainAddress(problem: Problem, { membership, name, address }: Server): Problem {
+  if (membership?.part !== 'primary' && membership?.part !== 'replica') return problem;
+  const { seeds, shard } = membership;
+  if (seeds.some((seed) => nodeName(seed) === name)) return problem;
+  const { announced } = [shard.primary, ...shard.replicas].find(({ settings }) => settings.name === name) ?? {};
+  const by = address.group?.kind === 'cluster' ? 'the cluster' : 'the sentinels';
+  const origin = announced
+    ? `This address comes from addressMap, for ${nodeName(announced)}, which was announced by ${by}`
+    : `This address is not in the URL: it was announced by ${by}`;
+  const remedy = `If it is behind NAT or port mapping, map it with addressMap=${announced ? nodeName(announced) : name}=HOST:PORT. Otherwise: ${problem.remedy}`;
+  return { ...problem, message: `${problem.message}. ${origin}`, remedy };
 }
 
 /** The cache can do without a replica, or without one of the hosts that it asks. */

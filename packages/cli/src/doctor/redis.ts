@@ -27,6 +27,10 @@ export function assessRedis(facts: RedisFacts, server: Server, maxValueBytes: nu
   };
   problems.push(...(server.membership ? assessMembership(server, facts) : assessLoneNode(server.address, info)));
   if (isOlder(info.redis_version, OLDEST)) warn('OLD_VERSION', `Ringway needs Redis ${OLDEST} or later`, 'Upgrade it');
+  if (info.garnet_version !== undefined) {
+    const message = "Garnet's scripts are not atomic by default, so a load can overwrite an invalidation";
+    warn('GARNET', message, 'Check by hand that it runs with --lua and --lua-transaction-mode');
+  }
   if (settings.maxmemory === '0') {
     const message = 'Memory has no limit, so nothing is evicted until the host runs out';
     warn('NO_MEMORY_LIMIT', message, "Set maxmemory, well below the host's memory");

@@ -36,7 +36,7 @@ async function tryShard(
   const slotOf = await slotFinder(address);
   let key = newKey();
   while (!holdsSlot(shard, slotOf(key) ?? 0)) key = newKey();
-  const group = (await import('@ringway/redis')).createRedisGroup(seeds, settings, () => {});
+  const group = (await import('@ringway/redis')).createRedisGroup(seeds, settings, { onMoves() {} });
   try {
     await group.started;
     const receipt = group.openReceipt(key);

@@ -50,6 +50,7 @@ export async function listServers(configuration: CacheConfiguration, flags: Conn
       timeout: timeoutMs,
       connectTimeout: flags.timeout === undefined ? settings.connectTimeout : timeoutMs,
       confirm: settings.confirm,
+      addressMap: settings.addressMap,
     }),
     tls,
   };

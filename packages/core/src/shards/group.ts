@@ -1,4 +1,5 @@
 import type {
+  GroupListener,
   GroupSettings,
   NodeAddress,
   RingwayError,
@@ -19,6 +20,14 @@ export class Group {
   readonly #settings: NodeSettings & GroupSettings;
   readonly #nodes = new Map<Shard, ShardNode>();
   #store: ShardedStore;
+  readonly #listener: GroupListener = {
+    onMoves: (moves) => this.#follow(moves),
+    onStranger: (error, isFollowed) => {
+      // The other group never got this process's invalidations. The nodes hand their distrust on to their heirs.
+      if (isFollowed) for (const { deferred } of this.nodes) deferred.lostAt = this.#settings.clock.now();
+      this.#settings.events.report(error);
+    },
+  };
 
   constructor(
     { id, maxTtlMs }: Pick<NodeIdentity, 'id' | 'maxTtlMs'>,
@@ -30,7 +39,7 @@ export class Group {
     this.maxTtlMs = maxTtlMs;
     this.#id = id;
     this.#settings = settings;
-    this.#store = openShards(seeds, settings, (moves) => this.#follow(moves));
+    this.#store = openShards(seeds, settings, this.#listener);
   }
 
   get started(): Promise<void> {
@@ -88,7 +97,7 @@ export class Group {
     const old = this.#store;
     const known = [...this.#nodes.keys()];
     this.seeds = seeds;
-    this.#store = openShards(seeds, this.#settings, (moves) => this.#follow(moves));
+    this.#store = openShards(seeds, this.#settings, this.#listener);
     this.#follow(known.flatMap((from) => this.#store.shards.map((to) => ({ from, to }))));
     return old;
   }

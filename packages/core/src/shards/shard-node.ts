@@ -60,8 +60,8 @@ export class ShardNode extends Node {
   }
 
   /**
-   * Hands what it is owed to the nodes that have taken over some or all of its keys. They serve no read until they
-   * have taken it. If this node was down, they also wait for other processes to replay, as it would have.
+   * Hands what it is owed to the nodes that have taken over some or all of its keys. They read none of those keys
+   * until they have taken it. If this node was down, they also wait for other processes to replay, as it would have.
    */
   bequeath(heirs: readonly ShardNode[], isGone: boolean): void {
     this.#handovers++;
@@ -78,13 +78,17 @@ export class ShardNode extends Node {
     }
     for (const heir of heirs) heir.deferred.lostAt = Math.max(heir.deferred.lostAt, deferred.lostAt);
     if (isGone) (heirs[0] as ShardNode).deferred.lost += deferred.lost;
-    for (const heir of debtors) heir.fault(heir.tookOver(this, wasEjected));
+    for (const heir of debtors) {
+      // A node that serves other slots goes on with those. A promoted replica has none, and replays at once.
+      const hasOtherKeys = !isGone || heir.stats().requests > 0;
+      heir.fault(heir.tookOver(this, wasEjected, hasOtherKeys && !wasEjected));
+    }
   }
 
-  /** `UNREACHABLE` ejects a node at once, while after any other fault it only replays. */
-  tookOver(from: Node, wasEjected = false): RingwayError {
+  /** `UNREACHABLE` ejects a node at once, while after any other fault it only replays. With `keyOnly`, its other keys are served meanwhile. */
+  tookOver(from: Node, wasEjected = false, keyOnly = false): RingwayError {
     const message = `${this.name} has taken keys over from ${from.name}, and must first take their invalidations`;
-    return new RingwayError(wasEjected ? 'UNREACHABLE' : 'UNAVAILABLE', message, { node: this.name });
+    return new RingwayError(wasEjected ? 'UNREACHABLE' : 'UNAVAILABLE', message, { node: this.name, keyOnly });
   }
 
   /** After a fault the server at this address may be another, so it gets the unreplicated deletes again too. */
@@ -122,6 +126,8 @@ export class ShardNode extends Node {
         if (key !== undefined && this.accepting && (await this.#group.hasCaughtUp(key))) await this.replay();
       } catch (error) {
         this.fault(error as RingwayError);
+        // A key whose slot is in trouble must not hold up the others.
+        if (key !== undefined) this.#unreplicated.postpone(key);
       }
       this.#cancelRetry = undefined;
       if (this.#unreplicated.size > 0) this.#retrySoon();

@@ -8,7 +8,7 @@ import { selectDatabase } from '../greeting.ts';
 import { LEAVE_TRACE } from '../scripts.ts';
 import type { Access } from './access.ts';
 import { isRedirect } from './redirect.ts';
-import { attachedIn, ReplicaCount } from './replica-count.ts';
+import { offsetIn, ReplicaCount } from './replica-count.ts';
 import { pinnedTo } from './slot.ts';
 
 /** An idle server looks at the timeouts of blocked clients ten times a second. */
@@ -90,26 +90,41 @@ export class Barrier {
     if (this.#lacksWait) return true;
     const isFresh = await this.#host.listReplicas();
     const endsAt = performance.now() + this.#waitMs;
+    const { replicas } = this;
+    const hasBystanders = replicas.hasBystanders(isFresh);
+    // With bystanders, the offsets in INFO decide, and each WAIT asks for one acknowledgement more.
+    let step = replicas.listed.filter(({ failed, isBystander }) => !failed && !isBystander).length;
+    let target: number | undefined;
     for (let traced = slots.slice(0, 1); ; ) {
-      const wanted = this.replicas.needed(isFresh);
+      const wanted = hasBystanders ? step : replicas.needed(isFresh);
       const leftMs = Math.max(1, Math.ceil(endsAt - performance.now()));
-      const [traces, acknowledged, info] = await Promise.all([
-        Promise.all(traced.map((slot) => this.#leaveTrace(slot))),
+      const [traces, before, acknowledged, info] = await Promise.all([
+        Promise.all(target === undefined ? traced.map((slot) => this.#leaveTrace(slot)) : []),
+        hasBystanders && target === undefined ? this.#info() : '',
         this.#ask('wait', [String(wanted), String(leftMs)], traced.length === 0),
-        this.#ask('info', ['replication']),
+        this.#info(),
       ]);
       if (acknowledged instanceof Error) return this.#withoutWait(acknowledged);
       if (typeof acknowledged !== 'number') throw outOfStep();
-      if (traced.length > 0 && !traces.includes(true)) {
+      if (traces.length > 0 && !traces.includes(true)) {
         traced = traced.length < slots.length ? [...slots] : [];
         continue;
       }
-      this.replicas.attached = Buffer.isBuffer(info) ? attachedIn(info.toString()) : [];
-      if (acknowledged >= this.replicas.needed(isFresh)) return true;
+      replicas.read(info);
+      if (acknowledged >= replicas.needed(isFresh)) return true;
+      if (hasBystanders) target ??= offsetIn(before);
+      if (target !== undefined && replicas.haveReached(target)) return true;
+      step = acknowledged + 1;
       if (acknowledged >= wanted) continue;
       this.#host.onLag();
       return false;
     }
+  }
+
+  /** Empty if the user may not ask. */
+  async #info(): Promise<string> {
+    const reply = await this.#ask('info', ['replication']);
+    return Buffer.isBuffer(reply) ? reply.toString() : '';
   }
 
   /** False if the slot is leaving or gone. One that is arriving needs ASKING. */
@@ -133,7 +148,7 @@ export class Barrier {
     const fault = groupFault(message, command);
     const details = { node: this.#name, sent: true };
     if (fault.code !== 'REFUSED') return new RingwayError(fault.code, `${this.#name}: ${fault.message}`, details);
-    const remedy = "Give the user +wait and the keys ~rw:*, or set confirm to 'primary'";
+    const remedy = "Give the user +wait +eval ~~rw:* in its ACL, or set confirm to 'primary'";
     return new RingwayError(
       'MISCONFIGURED',
       `${this.#name}: cannot confirm writes: ${fault.message}. ${remedy}`,

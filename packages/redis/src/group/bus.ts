@@ -38,7 +38,7 @@ class GroupBus implements Bus {
     this.#settings = settings;
     this.#channel = channel;
     this.#listener = listener;
-    this.#lookout = new Lookout(seeds, settings, (view) => this.#follow(view));
+    this.#lookout = new Lookout(seeds, settings, { onView: (view) => this.#follow(view) });
     void this.#lookout.look().then(() => this.#current ?? this.#goDown(this.#noPrimary()));
   }
 

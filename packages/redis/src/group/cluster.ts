@@ -1,9 +1,10 @@
-import { RingwayError } from '@ringway/contract';
+import { type GroupSettings, RingwayError } from '@ringway/contract';
 import type { Reply } from '../command.ts';
 import { outOfStep, refusal } from '../faults.ts';
 import { logIn, readRole, wrongScheme } from '../greeting.ts';
+import { reachable } from './access.ts';
 import { SLOT_COUNT, slotOf } from './slot.ts';
-import type { Endpoint, GroupKind, GroupView, ListedReplica, ListedShard } from './view.ts';
+import type { Endpoint, GroupKind, GroupView, ListedReplica, ListedServer, ListedShard } from './view.ts';
 
 /** A Redis Cluster, any of whose nodes can describe it. */
 export const CLUSTER: GroupKind = {
@@ -17,13 +18,14 @@ export const CLUSTER: GroupKind = {
     ...shards.flatMap(({ replicas }) => replicas.filter((replica) => !replica.failed && hasAddress(replica))),
   ],
 
-  async readView(ask, informant) {
+  async readView(ask, informant, settings) {
     const [slots, nodes] = await Promise.all([
       ask('cluster', 'slots').catch(refusal),
       ask('cluster', 'nodes').catch(refusal),
     ]);
     if (!(slots instanceof Error)) {
-      return parseClusterView(slots, Buffer.isBuffer(nodes) ? nodes.toString() : undefined, informant);
+      const locate: Locate = (host, port) => announced(host, port, informant, settings);
+      return parseClusterView(slots, Buffer.isBuffer(nodes) ? nodes.toString() : undefined, locate);
     }
     const { mode } = await readRole(ask);
     if (mode === 'sentinel') throw await wrongScheme(ask, informant, mode);
@@ -31,6 +33,8 @@ export const CLUSTER: GroupKind = {
     throw misconfigured(`turns CLUSTER SLOTS down (${slots.message}). Give the user +cluster|slots and +cluster|nodes`);
   },
 };
+
+type Locate = (host: string, port: number) => Endpoint;
 
 function misconfigured(problem: string): RingwayError {
   return new RingwayError('MISCONFIGURED', `the server ${problem}`);
@@ -48,52 +52,54 @@ function shuffled<T>(items: readonly T[]): T[] {
  * CLUSTER SLOTS gives the addresses that clients should use, but leaves out replicas that have failed or taken no
  * write yet. CLUSTER NODES has those, and the epochs; some services lack it.
  */
-function parseClusterView(slots: Reply, nodes: string | undefined, informant: Endpoint): GroupView {
+function parseClusterView(slots: Reply, nodes: string | undefined, locate: Locate): GroupView {
   if (!Array.isArray(slots)) throw outOfStep();
-  const known = nodes === undefined ? undefined : parseNodes(nodes, informant);
+  const known = nodes === undefined ? undefined : parseNodes(nodes, locate);
   const shards = new Map<string, ListedShard & { ranges: [number, number][] }>();
   for (const range of slots) {
     const [first, last, owner, ...followers] = Array.isArray(range) ? range : [];
     if (!isSlot(first) || !isSlot(last) || !Array.isArray(owner)) throw outOfStep();
-    const primary = serverIn(owner, informant);
+    const primary = serverIn(owner, locate);
     if (!hasAddress(primary)) continue;
     const name = `${primary.host}:${primary.port}`;
     const shard = shards.get(name) ?? {
       primary,
       isDoubted: known?.doubted.has(idIn(owner)) ?? false,
-      replicas: replicasOf(known?.replicas.get(idIn(owner)), followers, informant),
+      replicas: replicasOf(known?.replicas.get(idIn(owner)), followers, locate),
       ranges: [],
     };
     shard.ranges.push([first, last]);
     shards.set(name, shard);
   }
-  return { epoch: known?.epoch ?? 0, shards: [...shards.values()] };
+  return { epoch: known?.epoch ?? 0, shards: [...shards.values()], others: known?.others ?? [] };
 }
 
 /**
  * Those of both answers. A failover may come between the two, and the old primary would then seem to have no replica
- * to wait for.
+ * to wait for. If none of them fails over by itself, an operator must promote one, so none is a bystander.
  */
-function replicasOf(listed: Replicas | undefined, followers: readonly Reply[], informant: Endpoint): ListedReplica[] {
+function replicasOf(listed: Replicas | undefined, followers: readonly Reply[], locate: Locate): ListedReplica[] {
   const others = followers.filter((follower) => !listed?.has(idIn(follower)));
-  return [
+  const replicas = [
     ...(listed?.values() ?? []),
-    ...others.map((follower) => ({ ...serverIn(follower, informant), failed: false })),
+    ...others.map((follower) => ({ ...serverIn(follower, locate), failed: false, isBystander: false })),
   ];
+  const hasHeir = replicas.some(({ failed, isBystander }) => !failed && !isBystander);
+  return hasHeir ? replicas : replicas.map((replica) => ({ ...replica, isBystander: false }));
 }
 
 function idIn(server: Reply): string {
-  return String(Array.isArray(server) && server[2]);
+  return String((Array.isArray(server) && server[2]) || '');
 }
 
 function isSlot(reply: Reply | undefined): reply is number {
   return typeof reply === 'number' && reply >= 0 && reply < SLOT_COUNT;
 }
 
-function serverIn(reply: Reply, informant: Endpoint): Endpoint {
+function serverIn(reply: Reply, locate: Locate): ListedServer {
   const [host, port] = Array.isArray(reply) ? reply : [];
   if (typeof port !== 'number') throw outOfStep();
-  return announced(String(host ?? ''), port, informant);
+  return { ...locate(String(host ?? ''), port), id: idIn(reply) };
 }
 
 /** A cluster gives port 0 to a node whose address it has lost. To connect, it would make the host a socket's path. */
@@ -102,9 +108,9 @@ export function hasAddress({ port }: Endpoint): boolean {
 }
 
 /** An empty host means the host of the server that names it. */
-export function announced(host: string, port: number, by: Endpoint): Endpoint {
+export function announced(host: string, port: number, by: Endpoint, settings: GroupSettings): Endpoint {
   if (host === '?') throw misconfigured('prefers host names, but a node has none. Set cluster-announce-hostname');
-  return { host: host || by.host, port };
+  return port > 0 ? reachable({ host: host || by.host, port }, settings) : { host, port };
 }
 
 /** By their ids. */
@@ -117,20 +123,26 @@ interface Nodes {
   readonly replicas: ReadonlyMap<string, Replicas>;
   /** The ids of the nodes that have failed or are suspected of it. */
   readonly doubted: ReadonlySet<string>;
+  /** The primaries without slots. */
+  readonly others: readonly ListedServer[];
 }
 
-function parseNodes(text: string, informant: Endpoint): Nodes {
+function parseNodes(text: string, locate: Locate): Nodes {
   const replicas = new Map<string, Replicas>();
   const doubted = new Set<string>();
+  const others: ListedServer[] = [];
   let epoch = 0;
   for (const line of text.split('\n')) {
-    const [id = '', address = '', flagList = '', primaryId = '-', , , configEpoch] = line.trim().split(' ');
+    const [id = '', address = '', flagList = '', primaryId = '-', , , configEpoch, , slot] = line.trim().split(' ');
     epoch = Math.max(epoch, Number(configEpoch) || 0);
     if (/\bfail\b/.test(flagList)) doubted.add(id);
-    if (primaryId === '-') continue;
     const [, host = '', port] = /^([^@,]*):(\d+)/.exec(address) ?? [];
-    const replica = { ...announced(host, Number(port ?? 0), informant), failed: flagList.split(',').includes('fail') };
+    const server = { ...locate(host, Number(port ?? 0)), id };
+    if (id && primaryId === '-' && slot === undefined) others.push(server);
+    if (primaryId === '-') continue;
+    const flags = flagList.split(',');
+    const replica = { ...server, failed: flags.includes('fail'), isBystander: flags.includes('nofailover') };
     replicas.set(primaryId, (replicas.get(primaryId) ?? new Map()).set(id, replica));
   }
-  return { epoch, replicas, doubted };
+  return { epoch, replicas, doubted, others };
 }

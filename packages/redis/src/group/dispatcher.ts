@@ -50,12 +50,16 @@ class Attempt extends Command {
   }
 
   override readError(error: Error): unknown {
-    if (isRedirect(error)) return new Redirect(error, this.#primary.address);
+    if (isRedirect(error)) return new Redirect(error, this.#primary.address, this.#primary.settings);
     throw groupFault(error.message, this.name);
   }
 }
 
 const ignore = (): void => {};
+
+function forKeyOnly({ code, message, node, sent, replyCode, cause }: RingwayError): RingwayError {
+  return new RingwayError(code, message, { node, sent, replyCode, cause, keyOnly: true });
+}
 
 /**
  * Sends each command to the owner of its key's slot, and again only after a redirect, which means that it did not
@@ -116,13 +120,15 @@ export class Dispatcher {
       }
       this.#landed(slot);
     };
-    const failed = (error: Error): void => {
+    const isAsked = errand?.importer !== undefined;
+    const failed = (thrown: Error): void => {
+      // The caller's node is the slot's owner, whose other slots do not suffer from a fault of the importer.
+      const error = isAsked ? forKeyOnly(thrown as RingwayError) : thrown;
       command.reject(error);
       // Those that waited behind it have had their one timeout.
       if ((error as RingwayError).code === 'TIMEOUT') this.#failDetour(slot, error as RingwayError);
       this.#landed(slot);
     };
-    const isAsked = errand?.importer !== undefined;
     if (isAsked) primary.submit(new Command<Reply>(ignore, ignore, 'asking', [], (reply) => reply));
     primary.submit(new Attempt(command, primary, isAsked, answered, failed));
   }
@@ -192,16 +198,16 @@ export class Dispatcher {
     });
   }
 
-  #failDetour(slot: number, { code, message, node, cause }: RingwayError): void {
+  #failDetour(slot: number, { code, message, node, cause, keyOnly }: RingwayError): void {
     const detour = this.#detours.get(slot);
     if (!detour) return;
     this.#detours.delete(slot);
-    const unsent = new RingwayError(code, message, { node, cause });
+    const unsent = new RingwayError(code, message, { node, cause, keyOnly });
     for (const { command } of [...detour.redirected, ...detour.waiting]) command.reject(unsent);
   }
 
   #unavailable(problem: string): RingwayError {
     const { name } = this.#host;
-    return new RingwayError('UNAVAILABLE', `${name}: ${problem}`, { node: name });
+    return new RingwayError('UNAVAILABLE', `${name}: ${problem}`, { node: name, keyOnly: true });
   }
 }

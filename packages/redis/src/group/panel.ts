@@ -12,6 +12,7 @@ interface Informant {
 
 /** The few servers that are asked about the group, each on a connection of its own. One that fails gives up its seat. */
 export class Panel {
+  readonly seedNames: readonly string[];
   readonly #kind: GroupKind;
   readonly #seeds: readonly NodeAddress[];
   readonly #settings: GroupSettings;
@@ -22,6 +23,7 @@ export class Panel {
   constructor(kind: GroupKind, seeds: readonly NodeAddress[], settings: GroupSettings) {
     this.#kind = kind;
     this.#seeds = seeds;
+    this.seedNames = seeds.map(nameOf);
     this.#settings = settings;
     for (const seed of seeds) this.#candidates.set(nameOf(seed), seed);
   }
@@ -38,15 +40,21 @@ export class Panel {
     this.#candidates = new Map([...kept, ...current]);
   }
 
+  /** Sends a server to the back of the queue. */
+  unseat(name: string): void {
+    const server = this.#candidates.get(name);
+    if (server && this.#candidates.delete(name)) this.#candidates.set(name, server);
+  }
+
   /** Gives each member's answer, or its failure. */
-  ask(): Promise<GroupView | RingwayError>[] {
+  ask(): [name: string, answer: Promise<GroupView | RingwayError>][] {
     const members = new Map([...this.#candidates].slice(0, this.#kind.panelSize));
     for (const [name, { pipeline }] of this.#seated) {
       if (members.has(name)) continue;
       pipeline.close();
       this.#seated.delete(name);
     }
-    return Array.from(members, ([name, server]) => this.#askOne(name, server));
+    return Array.from(members, ([name, server]) => [name, this.#askOne(name, server)]);
   }
 
   close(): void {
@@ -60,9 +68,10 @@ export class Panel {
       return await this.#kind.readView(
         askThrough((command) => pipeline.submit(command)),
         address,
+        this.#settings,
       );
     } catch (thrown) {
-      if (this.#candidates.delete(name)) this.#candidates.set(name, server);
+      this.unseat(name);
       const error = thrown as RingwayError;
       if (error.node !== undefined) return error;
       return new RingwayError(error.code ?? 'PROTOCOL_ERROR', `${name}: ${error.message}`, { node: name });

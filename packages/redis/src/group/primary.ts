@@ -1,5 +1,5 @@
 import { performance } from 'node:perf_hooks';
-import { type NodeAddress, RingwayError } from '@ringway/contract';
+import { type GroupSettings, type NodeAddress, RingwayError } from '@ringway/contract';
 import { Pipeline } from '@ringway/wire';
 import type { Command, Reply } from '../command.ts';
 import { redisProtocol, type Session } from '../driver.ts';
@@ -7,6 +7,7 @@ import { READS } from '../folds.ts';
 import { probeFolding, readRole, selectDatabase } from '../greeting.ts';
 import type { Access } from './access.ts';
 import { Barrier } from './barrier.ts';
+import { CLUSTER } from './cluster.ts';
 import type { Lookout } from './lookout.ts';
 import type { ListedReplica } from './view.ts';
 
@@ -20,6 +21,7 @@ export interface PrimaryHost {
 export class Primary {
   readonly name: string;
   readonly address: NodeAddress;
+  readonly settings: GroupSettings;
   readonly barrier: Barrier;
   slotCount = 0;
   /** When it last held a slot or was named in a redirect. */
@@ -33,7 +35,10 @@ export class Primary {
     const { lookout } = host;
     this.name = settings.name;
     this.address = address;
-    const protocol = redisProtocol(address, settings, (session) => prepare(session, address));
+    this.settings = settings;
+    const protocol = redisProtocol(address, settings, (session) =>
+      address.group?.kind === 'sentinel' ? prepare(session, address) : checkMember(session, access, lookout),
+    );
     this.#pipeline = new Pipeline({ ...protocol, onEnd: () => host.onConnectionEnd() }, settings);
     const isFresh = (): boolean => this.#isListed && lookout.isFresh;
     this.barrier = new Barrier(access, {
@@ -59,9 +64,14 @@ export class Primary {
   }
 }
 
-/** A cluster's replica redirects every request, and MGET cannot span slots. A sentinel's replica would serve reads. */
+/** The address of a dead primary may have passed to a node of another cluster, which would serve and redirect requests. */
+async function checkMember({ ask }: Session, { address, settings }: Access, lookout: Lookout): Promise<void> {
+  const view = await CLUSTER.readView(ask, address, settings).catch(() => undefined);
+  if (view && lookout.isForeign(view)) throw new RingwayError('UNAVAILABLE', 'the server has left the cluster');
+}
+
+/** A sentinel's replica would serve reads, where a cluster's redirects them. */
 async function prepare(session: Session, address: NodeAddress): Promise<void> {
-  if (address.group?.kind !== 'sentinel') return;
   const { ask } = session;
   await selectDatabase(ask, address);
   const [{ isReplica }, mayFold] = await Promise.all([readRole(ask), probeFolding(session, address)]);

@@ -1,4 +1,4 @@
-import { RingwayError } from '@ringway/contract';
+import { type GroupSettings, RingwayError } from '@ringway/contract';
 import { announced, hasAddress } from './cluster.ts';
 import type { Endpoint } from './view.ts';
 
@@ -14,9 +14,9 @@ export class Redirect {
   /** Whether the slot has moved for good, or is on its way and this key is not with its old owner. */
   readonly isFinal: boolean;
 
-  constructor({ message }: Error, by: Endpoint) {
+  constructor({ message }: Error, by: Endpoint, settings: GroupSettings) {
     const [, word, host = '', port] = REDIRECT.exec(message) ?? [];
-    this.to = announced(host, Number(port), by);
+    this.to = announced(host, Number(port), by, settings);
     if (!hasAddress(this.to)) {
       throw new RingwayError('UNAVAILABLE', "the cluster has no address for the key's primary", { keyOnly: true });
     }

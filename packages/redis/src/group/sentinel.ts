@@ -1,7 +1,8 @@
-import { type NodeAddress, RingwayError } from '@ringway/contract';
+import { type GroupSettings, type NodeAddress, RingwayError } from '@ringway/contract';
 import { type Ask, fieldsOf, type Reply } from '../command.ts';
 import { outOfStep, refusal } from '../faults.ts';
 import { logIn, readRole, watchedNames, wrongScheme } from '../greeting.ts';
+import { reachable } from './access.ts';
 import type { GroupKind, ListedReplica } from './view.ts';
 
 const LOGIN_ADVICE = "Give the sentinels' own login as sentinelPassword and sentinelUsername";
@@ -27,7 +28,7 @@ export const SENTINEL: GroupKind = {
   },
 
   /** The address is asked for last: if a failover comes between, the replicas are those of the new primary or more. */
-  async readView(ask, sentinel) {
+  async readView(ask, sentinel, settings) {
     const name = nameOf(sentinel);
     const [watched, followers, address] = await Promise.all(
       ['master', 'replicas', 'get-master-addr-by-name'].map((what) => ask('sentinel', what, name).catch(refusal)),
@@ -36,12 +37,17 @@ export const SENTINEL: GroupKind = {
     const turnedDown = [watched, followers, address].find((reply) => reply instanceof Error);
     if (turnedDown) throw await whyTurnedDown(ask, sentinel, turnedDown);
     if (!Array.isArray(address) || !Array.isArray(followers)) throw outOfStep();
-    const primary = { host: String(address[0]), port: Number(address[1]) };
-    if (!(primary.port > 0)) throw outOfStep();
+    const [host, port] = [String(address[0]), Number(address[1])];
+    if (!(port > 0)) throw outOfStep();
     // Late in a failover the address is already the promoted replica's, while the old primary is still the one watched.
-    const replicas = [watched as Reply, ...followers]
-      .map(toReplica)
-      .filter(({ host, port }) => host !== primary.host || port !== primary.port);
+    const servers = [watched as Reply, ...followers].map((reply) => toReplica(reply, settings));
+    const endpoint = reachable({ host, port }, settings);
+    const isAtAddress = (server: ListedReplica): boolean =>
+      server.host === endpoint.host && server.port === endpoint.port;
+    const primary = { ...endpoint, id: servers.find(isAtAddress)?.id ?? '' };
+    const replicas = onceEach(
+      servers.filter((server) => !isAtAddress(server) && !(server.id && server.id === primary.id)),
+    );
     const { flags = '', 'config-epoch': epoch } = fieldsOf(watched as Reply);
     const isDoubted = /_down|failover/.test(flags);
     return { epoch: Number(epoch) || 0, shards: [{ primary, isDoubted, replicas, ranges: [[0, 0]] }] };
@@ -52,9 +58,30 @@ function nameOf({ group }: NodeAddress): string {
   return group?.kind === 'sentinel' ? group.name : '';
 }
 
-function toReplica(reply: Reply): ListedReplica {
-  const { ip = '', port, flags = '' } = fieldsOf(reply);
-  return { host: ip, port: Number(port), failed: /\b[so]_down\b/.test(flags) };
+function toReplica(reply: Reply, settings: GroupSettings): ListedReplica {
+  const { ip = '', port, runid = '', flags = '', ...rest } = fieldsOf(reply);
+  const isBystander = (rest['slave-priority'] ?? rest['replica-priority']) === '0';
+  return {
+    ...reachable({ host: ip, port: Number(port) }, settings),
+    id: runid,
+    failed: /\b[so]_down\b/.test(flags),
+    isBystander,
+  };
+}
+
+/** A sentinel lists a replica under each name and address that it has heard for it. Only the run ID shows that they are one. */
+function onceEach(listings: readonly ListedReplica[]): ListedReplica[] {
+  const replicas: ListedReplica[] = [];
+  for (const listing of listings.toSorted((a, b) => Number(a.failed) - Number(b.failed))) {
+    const at = replicas.findIndex(({ id }) => id !== '' && id === listing.id);
+    const first = replicas[at];
+    if (!first) replicas.push(listing);
+    else {
+      const aliases = [...(first.aliases ?? []), listing.announced ?? listing];
+      replicas[at] = { ...first, aliases, isBystander: first.isBystander && listing.isBystander };
+    }
+  }
+  return replicas;
 }
 
 function wantsLogin(thrown: unknown): boolean {

@@ -1,4 +1,5 @@
 import {
+  type GroupListener,
   type GroupSettings,
   type NodeAddress,
   PROBE_KEY,
@@ -8,7 +9,6 @@ import {
   type Shard,
   type ShardedStore,
   type ShardedStoreFactory,
-  type ShardMove,
   type Store,
 } from '@ringway/contract';
 import type { Command } from '../command.ts';
@@ -23,8 +23,8 @@ import { type Owner, SlotMap } from './slot-map.ts';
 import type { GroupKind } from './view.ts';
 
 /** The store of a Redis Cluster, or of a primary that sentinels watch. */
-export const createRedisGroup: ShardedStoreFactory = (seeds, settings, onMoves) =>
-  new RedisGroup(seeds, settings, onMoves);
+export const createRedisGroup: ShardedStoreFactory = (seeds, settings, listener) =>
+  new RedisGroup(seeds, settings, listener);
 
 class RedisGroup implements ShardedStore {
   readonly started: Promise<void>;
@@ -39,12 +39,12 @@ class RedisGroup implements ShardedStore {
   readonly #standIn: Shard;
   #closed = false;
 
-  constructor(seeds: readonly NodeAddress[], settings: GroupSettings, onMoves: (moves: readonly ShardMove[]) => void) {
+  constructor(seeds: readonly NodeAddress[], settings: GroupSettings, { onMoves, onStranger }: GroupListener) {
     const seed = seeds[0] as NodeAddress;
     const { name, timeoutMs, connectTimeoutMs } = settings;
     this.#settings = settings;
     this.#kind = kindOf(seed);
-    this.#lookout = new Lookout(seeds, settings, (view) => this.#map.adopt(view));
+    this.#lookout = new Lookout(seeds, settings, { onView: (view) => this.#map.adopt(view), onStranger });
     const host: PrimaryHost = {
       lookout: this.#lookout,
       onConnectionEnd: () => {

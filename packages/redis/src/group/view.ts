@@ -4,15 +4,26 @@ import type { Ask } from '../command.ts';
 export interface Endpoint {
   readonly host: string;
   readonly port: number;
+  /** What the group calls it, if `addressMap` has replaced that. */
+  readonly announced?: Endpoint | undefined;
 }
 
-export interface ListedReplica extends Endpoint {
+export interface ListedServer extends Endpoint {
+  /** A cluster's node ID, or under sentinels the run ID. Empty while the informant does not know it. */
+  readonly id: string;
+  /** Other addresses that the group has for the same server. */
+  readonly aliases?: readonly Endpoint[];
+}
+
+export interface ListedReplica extends ListedServer {
   /** Whether the cluster or the sentinels have given it up. */
   readonly failed: boolean;
+  /** Whether it is set never to be promoted. */
+  readonly isBystander: boolean;
 }
 
 export interface ListedShard {
-  readonly primary: Endpoint;
+  readonly primary: ListedServer;
   /** Whether the primary is thought to be down, so that a failover may follow. */
   readonly isDoubted: boolean;
   readonly replicas: readonly ListedReplica[];
@@ -25,6 +36,8 @@ export interface GroupView {
   /** Grows with each failover, so of two views the one with the higher epoch is the later. */
   readonly epoch: number;
   readonly shards: readonly ListedShard[];
+  /** A cluster's primaries without slots, such as one that has just been replaced. */
+  readonly others?: readonly ListedServer[];
 }
 
 /** How a cluster differs from a primary with sentinels, which is a group with one slot. */
@@ -37,5 +50,5 @@ export interface GroupKind {
   readonly panelSize: number;
   /** Logs in to a server that is to be asked. */
   greet(ask: Ask, informant: NodeAddress, settings: GroupSettings): Promise<void>;
-  readView(ask: Ask, informant: NodeAddress): Promise<GroupView>;
+  readView(ask: Ask, informant: NodeAddress, settings: GroupSettings): Promise<GroupView>;
 }

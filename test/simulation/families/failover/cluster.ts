@@ -31,6 +31,10 @@ export class ClusterNode {
   backlog: { readonly offset: number; apply(server: Server): void }[] = [];
   lagsUntilMs = 0;
   isDead = false;
+  /** Whether it is set never to fail over. */
+  isBystander = false;
+  /** Whether it has left for another cluster, which `oldTable` then describes. */
+  isForeign = false;
   soundSinceMs = -Infinity;
   /** What it still believes, while it is deposed. */
   oldTable: Table | undefined;
@@ -94,7 +98,7 @@ export class Cluster {
     const before = this.table;
     const [old, ...replicas] = before.shards[shard] as [ClusterNode, ...ClusterNode[]];
     const successor = pick(
-      replicas.filter(({ soundSinceMs }) => timeline.nowMs - soundSinceMs > KNOWN_FOR_MS),
+      replicas.filter(({ soundSinceMs, isBystander }) => !isBystander && timeline.nowMs - soundSinceMs > KNOWN_FOR_MS),
       share,
     );
     if (!successor || before.move) return;
@@ -115,6 +119,24 @@ export class Cluster {
     Object.assign(old, { isDead: false, oldTable: undefined, soundSinceMs: timeline.nowMs });
     for (const replica of [...this.attachedTo(old), old]) this.#attach(replica);
     for (const wake of old.waiters) wake();
+  }
+
+  /** The shard's last replica will not be promoted from now on. */
+  async makeBystander(shard: number): Promise<void> {
+    (this.table.shards[shard]?.at(-1) as ClusterNode).isBystander = true;
+  }
+
+  /** The shard's last replica is forgotten. After `forMs` it leads another cluster, whose epoch is higher and whose keys are old. */
+  async defect(shard: number, forMs: number): Promise<void> {
+    const { timeline } = this.#world;
+    const nodes = this.table.shards[shard] as ClusterNode[];
+    const node = nodes.at(-1) as ClusterNode;
+    timeline.log?.('!', `${node.server.name} leaves, and in ${forMs} ms is in another cluster`);
+    this.table = { ...this.table, shards: this.table.shards.with(shard, nodes.slice(0, -1)) };
+    this.#detach(node);
+    await timeline.sleep(forMs);
+    node.isForeign = true;
+    node.oldTable = { epoch: 99, shards: [[node]], owners: this.table.owners.map(() => 0), move: undefined };
   }
 
   /** Moves a region to the next shard: half of its keys early, and the rest at the end. */

@@ -95,7 +95,7 @@ export class Pipeline {
     const node = this.#node;
     if (node.isDead) return this.#drop(socket, 'UNREACHABLE');
     if (socket.life !== node.server.life) return this.#drop(socket, 'CONNECTION_LOST');
-    const isStale = node.oldTable !== undefined && command.name === 'get';
+    const isStale = node.oldTable !== undefined && !node.isForeign && command.name === 'get';
     const reply = await socket.session.run(command.name, command.args);
     if (socket.life !== node.server.life) return this.#drop(socket, 'CONNECTION_LOST');
     if (command.name !== 'cluster')

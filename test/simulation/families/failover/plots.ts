@@ -9,7 +9,7 @@ const [P, Q] = [0, 1];
 function cluster<Own>(script: Script<Own>, shards: readonly (readonly string[])[]) {
   script.set({ backend: 'redis', url: urlOf(shards), shards } as Parameters<Script['set']>[0]);
   script.wait(100);
-  return (deed: Deed) => script.add({ ...deed, shard: 0, share: 0 } as never);
+  return (deed: Deed, share = 0) => script.add({ ...deed, shard: 0, share } as never);
 }
 
 /** P's delete never reaches the replica. The two servers swap roles, and P first hears of it from a read's redirect. */
@@ -50,4 +50,32 @@ export const renderAfterFailover: Plot<Upheaval | Act> = (script, chance) => {
   look();
   script.wait(200);
   look();
+};
+
+/** One of two replicas is never promoted. Either of them misses P's delete, and then the primary dies. */
+export const bystander: Plot<Upheaval> = (script, chance) => {
+  const upset = cluster(script, [['w', 's', 'u']]);
+  upset({ kind: 'bystander', forMs: 0 });
+  script.call(Q, 'getOrLoad');
+  script.wait(1200);
+  upset({ kind: 'replica', fault: chance.pick(['lags', 'is detached']), forMs: 1000 }, chance.pick([0, 0, 0.9]));
+  script.call(P, chance.pick(['delete', 'write', 'set']));
+  script.wait(200, 400);
+  upset({ kind: 'failover', fate: 'killed', forMs: 2000 });
+  script.wait(100);
+  script.look();
+  script.wait(1200);
+  script.look();
+};
+
+/** A host of the URL leaves with a key that P then deletes, and turns up in a cluster with a higher epoch. */
+export const seedInAnotherCluster: Plot<Upheaval> = (script, chance) => {
+  const upset = cluster(script, [['w', 's', 'u']]);
+  script.call(Q, 'getOrLoad');
+  script.wait(100);
+  upset({ kind: 'defect', forMs: 1600 });
+  script.wait(1200);
+  script.call(P, chance.pick(['delete', 'write']));
+  script.wait(1600);
+  script.look();
 };

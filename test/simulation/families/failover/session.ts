@@ -100,7 +100,12 @@ export class Session {
   #info(): Reply {
     const replicas = this.#cluster.attachedTo(this.#node);
     return Buffer.from(
-      replicas.map(({ server }, index) => `slave${index}:ip=${server.name},port=1,state=online`).join('\n'),
+      [
+        ...replicas.map(
+          ({ server, offset }, index) => `slave${index}:ip=${server.name},port=1,state=online,offset=${offset}`,
+        ),
+        `master_repl_offset:${this.#node.offset}`,
+      ].join('\n'),
     );
   }
 
@@ -117,8 +122,9 @@ export class Session {
     const { shards, epoch } = this.#table;
     const lines = shards.flatMap((nodes) =>
       nodes.map((node, index) => {
-        const role = index === 0 ? 'master -' : `slave${node.isDead ? ',fail' : ''} ${nodes[0]?.server.name}`;
-        return `${node.server.name} ${addressOf(node)}@2 ${role} 0 0 ${epoch} connected`;
+        const flags = `${node.isDead ? ',fail' : ''}${node.isBystander ? ',nofailover' : ''}`;
+        const role = index === 0 ? 'master -' : `slave${flags} ${nodes[0]?.server.name}`;
+        return `${node.server.name} ${addressOf(node)}@2 ${role} 0 0 ${epoch} connected${index === 0 ? ' 0' : ''}`;
       }),
     );
     return Buffer.from(lines.join('\n'));

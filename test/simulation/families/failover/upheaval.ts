@@ -2,7 +2,7 @@
 export type Deed = { readonly forMs: number } & (
   | { readonly kind: 'replica'; readonly fault: 'lags' | 'is detached' }
   | { readonly kind: 'failover'; readonly fate: 'killed' | 'deposed' }
-  | { readonly kind: 'move' }
+  | { readonly kind: 'move' | 'bystander' | 'defect' }
 );
 
 /** A deed as a step. `share` picks the replica, or the slots that move. */
