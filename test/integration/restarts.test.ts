@@ -157,6 +157,21 @@ test('every restart of a quick series counts, with a snapshot of the last one’
   }
 });
 
+test.each([
+  ['set of a key that it has seen', (cache) => cache.set('seen', 'new'), 'seen'],
+  ['set', (cache) => cache.set('key', 'new'), 'key'],
+  ['update', (cache) => cache.update('seen', (old) => old ?? 'new'), 'seen'],
+])('a process’s first %s after the restart is not lost behind the floor', async (_, write, key) => {
+  const server = await startLasting();
+  const link = await startMock(relayTo(server, (chunk, client) => setTimeout(5).then(() => client.write(chunk))));
+  const cache = await openCache(`redis://${link.host}:${link.port}`);
+  await cache.set('seen', 'old');
+  await server.save();
+  await server.restart();
+  expect(await write(cache)).toMatchObject({ confirmed: true });
+  expect(await cache.get(key)).toBe('new');
+});
+
 test('a full Redis takes the floor, so that its processes agree on one', async () => {
   const server = await startLasting();
   await (await openCache(server.url)).set('key', 'old');

@@ -96,6 +96,7 @@ class Attempt {
   #putAsSeen({ waves }: Plan, { node, version }: Seen, entry: Entry): Promise<boolean> {
     const { fleet, clock, seen } = this.#entries;
     const { key } = this.#write;
+    const { era } = node;
     const put = (): Promise<boolean> =>
       node.write(
         key,
@@ -104,6 +105,7 @@ class Attempt {
         version,
         (next) => {
           if (next) seen.noteSet(key, node, next, entry);
+          this.hasConflict ||= node.era !== era;
           return this.#note(next ? 'done' : 'replaced', entry);
         },
         () => {
@@ -124,6 +126,7 @@ class Attempt {
       return false;
     }
     const placeholder = createPlaceholder(entries.fleet, BRIEF_LEASE_MS);
+    const eras = nodes.map(({ era }) => era);
     const holds = await Promise.all(
       nodes.map((node) => {
         if (isReplaceable) return Hold.find(entries, node, key);
@@ -132,6 +135,11 @@ class Attempt {
     );
     const make = making instanceof Promise ? await making : making;
     if (!this.#goesOn(make)) return false;
+    // These requests have found that a server went back in time, so its new floor would hide an entry dated before them.
+    if (nodes.some(({ era }, index) => era !== eras[index])) {
+      this.hasConflict = true;
+      return true;
+    }
     const entry = make(placeholder, isReplaceable ? Infinity : (plan.targets[0] as Node).maxTtlMs);
     return entries.fleet.sweep(isReplaceable ? withLeader(plan.waves, holds) : plan.waves, (node) => {
       if (!nodes.includes(node)) return node.invalidate(key);

@@ -88,6 +88,7 @@ export class Updater {
     const { key, terms } = update;
     const { fleet, chunks } = this.#entries;
     const { owner } = plan;
+    const { era } = owner;
     const isBusy = givesWay && this.#queue.isBusy(key);
     const tokens = await this.#marks.acquireAll(terms);
     const brief = createPlaceholder(fleet, BRIEF_LEASE_MS);
@@ -102,7 +103,8 @@ export class Updater {
       if (!owner.serving) throw owner.unavailable();
       throw new RingwayError('UNAVAILABLE', 'The key or one of its tags could not be read; its value is dropped');
     }
-    if (await isBusy) {
+    // The floor of a server that has just been found to have gone back in time would hide the new entry.
+    if ((await isBusy) || owner.era !== era) {
       if (hold.ours) await hold.remove();
       return 'conflict';
     }
