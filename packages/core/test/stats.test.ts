@@ -36,7 +36,17 @@ it('counts reads by tier, loads, writes and requests, over all namespaces', asyn
     hotKeys: expect.any(Array),
     filters: [],
     phase: undefined,
-    nodes: [{ name: 'a', state: 'down', requests: log.length, failures: 1, deferred: 1, dropped: 0 }],
+    nodes: [
+      {
+        name: 'a',
+        state: 'down',
+        requests: log.length,
+        failures: 1,
+        latencyMs: expect.any(Object),
+        deferred: 1,
+        dropped: 0,
+      },
+    ],
   });
 });
 

@@ -123,6 +123,9 @@ describe.each(BACKENDS)('on %s', (backend) => {
     // The unit is seconds.
     expect(await sum('ringway_load_duration_bucket', 'le="0.01"')).toBe(0);
     expect(await sum('ringway_load_duration_bucket', 'le="10"')).toBe(1);
+    const medians = cache.stats().nodes.flatMap(({ latencyMs }) => latencyMs?.p50 ?? []);
+    const medianSum = medians.reduce((total, medianMs) => total + medianMs / 1000, 0);
+    expect(await sum('ringway_node_latency', 'ringway_quantile="0.5"')).toBeCloseTo(medianSum, 6);
   });
 });
 

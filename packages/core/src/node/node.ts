@@ -19,6 +19,7 @@ import { preciseNow } from '../emitter.ts';
 import type { NodeState, RequestEvent } from '../events.ts';
 import { DeferredDeletes, type QueueSettings } from './deferred-deletes.ts';
 import { Health, type HealthSettings, isDecisive, isNodeFault } from './health.ts';
+import { Latency } from './latency.ts';
 import { type RollbackSettings, Rollbacks } from './rollbacks.ts';
 
 const REPLAY_CHUNK_KEYS = 1000;
@@ -49,6 +50,8 @@ export interface NodeStats {
   readonly requests: number;
   /** Those of them that failed. */
   readonly failures: number;
+  /** How long a sample of its requests took, in its last ten seconds of use. Absent after a minute without one. */
+  readonly latencyMs?: { readonly p50: number; readonly p99: number };
   /** Invalidations that wait for the node. */
   readonly deferred: number;
   /** Invalidations that did not fit the queue. */
@@ -70,6 +73,7 @@ export class Node {
   readonly #settings: NodeSettings;
   readonly #health: Health;
   readonly #rollbacks: Rollbacks;
+  readonly #latency = new Latency();
   #store: Store;
   #requests = 0;
   #failures = 0;
@@ -140,7 +144,7 @@ export class Node {
     this.#requests++;
     const fail = (thrown: unknown): T | Promise<T> => recover(this.#failed(thrown));
     try {
-      return this.#store.get(key).then(use, fail);
+      return this.#latency.watch(this.#store.get(key)).then(use, fail);
     } catch (thrown) {
       return Promise.reject(thrown).catch(fail);
     }
@@ -159,7 +163,8 @@ export class Node {
     this.#requests++;
     const fail = (thrown: unknown): T | Promise<T> => recover(this.#failed(thrown));
     try {
-      return Promise.resolve(this.#store.put(key, bytes, Math.min(ttlMs, this.maxTtlMs), when)).then(use, fail);
+      const reply = Promise.resolve(this.#store.put(key, bytes, Math.min(ttlMs, this.maxTtlMs), when));
+      return this.#latency.watch(reply).then(use, fail);
     } catch (thrown) {
       return Promise.reject(thrown).catch(fail);
     }
@@ -179,7 +184,8 @@ export class Node {
     this.#requests++;
     const fail = (thrown: unknown): Promise<void> => recover(this.#failed(thrown), key);
     try {
-      return overwrite(this.#store, key, value, Math.min(ttlMs, this.maxTtlMs), flags).then(undefined, fail);
+      const reply = overwrite(this.#store, key, value, Math.min(ttlMs, this.maxTtlMs), flags);
+      return this.#latency.watch(reply).then(undefined, fail);
     } catch (thrown) {
       return fail(thrown);
     }
@@ -195,7 +201,7 @@ export class Node {
       return readEach(keys, (key) => this.get(key));
     }
     this.#requests += keys.length;
-    return readMany(this.#store, keys).then((readings) => {
+    return this.#latency.watch(readMany(this.#store, keys)).then((readings) => {
       for (let index = 0; index < readings.length; index++) {
         const reading = readings[index];
         if (reading instanceof FailedRead) readings[index] = new FailedRead(this.#failed(reading.error));
@@ -303,11 +309,13 @@ export class Node {
   }
 
   stats(): NodeStats {
+    const latencyMs = this.#latency.recent();
     return {
       name: this.name,
       state: this.#health.state,
       requests: this.#requests,
       failures: this.#failures,
+      ...(latencyMs && { latencyMs }),
       deferred: this.deferred.size,
       dropped: this.deferred.lost,
       ...(this.floor > -Infinity && { floor: this.floor }),
@@ -335,7 +343,7 @@ export class Node {
     this.#requests++;
     if (this.#settings.events.wants('request')) return this.#sendObserved(operation, key, request);
     try {
-      return Promise.resolve(request(this.#store)).then(undefined, this.#rethrow);
+      return this.#latency.watch(Promise.resolve(request(this.#store))).then(undefined, this.#rethrow);
     } catch (thrown) {
       return Promise.reject(this.#failed(thrown));
     }
@@ -364,7 +372,7 @@ export class Node {
     let command: string | undefined;
     let error: RingwayError | undefined;
     try {
-      const reply = request(this.#store);
+      const reply = this.#latency.watch(request(this.#store));
       command = this.#store.lastCommand;
       return await reply;
     } catch (thrown) {

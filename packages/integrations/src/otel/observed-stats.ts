@@ -6,7 +6,7 @@ type Reading = readonly [value: number, attributes?: Attributes];
 /** One metric that is read from `stats()` when the SDK collects, so the calls that it counts pay nothing. */
 interface Measure<Stats> {
   readonly name: string;
-  readonly create: 'createObservableCounter' | 'createObservableUpDownCounter';
+  readonly create: 'createObservableCounter' | 'createObservableUpDownCounter' | 'createObservableGauge';
   readonly unit: string;
   readonly description: string;
   readonly read: (stats: Stats) => readonly Reading[];
@@ -41,6 +41,21 @@ export const FLEET_MEASURES: readonly Measure<FleetStats>[] = [
       STATES.flatMap((state) =>
         perNode(stats, (node) => Number(node.state === state), { 'ringway.node.state': state }),
       ),
+  },
+  {
+    name: 'ringway.node.latency',
+    create: 'createObservableGauge',
+    unit: 's',
+    description: "The median and the 99th percentile of a node's recent requests",
+    read: ({ nodes }) =>
+      nodes.flatMap(({ name, latencyMs }): Reading[] => {
+        const at = (quantile: string): Attributes => ({ 'ringway.node.name': name, 'ringway.quantile': quantile });
+        if (!latencyMs) return [];
+        return [
+          [latencyMs.p50 / 1000, at('0.5')],
+          [latencyMs.p99 / 1000, at('0.99')],
+        ];
+      }),
   },
 ];
 
