@@ -40,7 +40,7 @@ export interface CacheOptions extends Omit<NamespaceOptions, 'local'>, RouterOpt
   readonly trustRestarts?: boolean | undefined;
   /** How many callers may wait for loads at once; the rest reject with `OVERLOADED`. Default 100,000. */
   readonly maxWaiters?: number | undefined;
-  /** How long `close()` lets running work go on before it aborts it. Default 1 s. */
+  /** How long `close()` lets running work go on. Default 1 s. If given, it also caps the 5 s for deferred invalidations. */
   readonly closeTimeout?: Duration | undefined;
   /** For tests: the source of jitter and of other chances, from 0 up to 1. */
   readonly random?: (() => number) | undefined;

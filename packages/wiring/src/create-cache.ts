@@ -57,6 +57,7 @@ async function openCache<V>(url: FleetUrl, options: CacheOptions | undefined): P
       createBus,
       timeoutMs: storeSettingsOf(settings).timeoutMs,
       closeTimeoutMs: closeTimeout,
+      deletesTimeoutMs: settings.closeTimeout,
       tier: local || undefined,
     });
     const root = engine.scopes.root({ ...settings, local: true });

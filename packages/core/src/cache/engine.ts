@@ -26,6 +26,8 @@ export interface EngineSettings {
   readonly maxWaiters: number;
   readonly timeoutMs: number;
   readonly closeTimeoutMs: number;
+  /** Shortens the time for which `close()` sends the deletes that are owed. */
+  readonly deletesTimeoutMs: number | undefined;
   readonly tier: TierSettings | undefined;
   readonly createBus: BusFactory | undefined;
 }
@@ -117,12 +119,12 @@ export class Engine {
 
   async #close(): Promise<CloseReport> {
     const { fleet, shutdown } = this.context;
-    const { closeTimeoutMs, timeoutMs } = this.#settings;
+    const { closeTimeoutMs, deletesTimeoutMs, timeoutMs } = this.#settings;
     this.steering.stop();
     this.reads.stop();
     await shutdown.settle(closeTimeoutMs, 2 * timeoutMs);
     this.entries.strays.stop();
-    const { deferred, dropped } = await fleet.flushDeferred();
+    const { deferred, dropped } = await fleet.lastDeletes.send(deletesTimeoutMs);
     // The replays have just announced their keys.
     await shutdown.settle(0, 2 * timeoutMs);
     await Promise.all([fleet.close(), this.copies.coherence?.close()]);
