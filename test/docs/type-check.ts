@@ -5,7 +5,11 @@ import { root } from './pages.ts';
 /** A program of `sources`, each `[name, code]`, and of any `files` on disk, under the project's settings. */
 export function compile(sources, files = []) {
   const { config } = ts.readConfigFile(join(root, 'tsconfig.base.json'), ts.sys.readFile);
-  const options = { ...ts.parseJsonConfigFileContent(config, ts.sys, root).options, noUnusedLocals: false };
+  const options = {
+    ...ts.parseJsonConfigFileContent(config, ts.sys, root).options,
+    noUnusedLocals: false,
+    experimentalDecorators: true,
+  };
   // The integrations' package is the one that has every optional peer installed.
   const texts = new Map(
     sources.map(([name, code]) => [join(root, 'packages/integrations', `${name}.ts`), `${code}\nexport {};`]),

@@ -15,8 +15,9 @@ const LAYERS = [
   ['tags', 'filter', 'tier'],
   ['scope'],
   ['read', 'write'],
-  ['observe/inspect.ts', 'memoize'],
+  ['observe/inspect.ts'],
   ['engine.ts'],
+  ['adapters', 'memoize'],
   ['scoped-cache.ts'],
 ];
 

@@ -14,7 +14,7 @@ const MAIN_CALLS = [
   ...['get', 'getMany', 'set', 'add', 'delete', 'increment', 'compareAndSet', 'setNodes'].map(
     (name) => `Router.${name}`,
   ),
-  ...'memoize getOrLoad getOrLoadMany get lookup set delete invalidateTags write transaction update namespace'
+  ...'memoize memoizeMany getOrLoad getOrLoadMany get lookup set delete invalidateTags write transaction update namespace'
     .split(' ')
     .map((name) => `Cache.${name}`),
   'createRing',

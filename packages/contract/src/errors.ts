@@ -33,6 +33,10 @@ export type ErrorCode =
 export interface ErrorDetails {
   /** The name of the node concerned. */
   readonly node?: string | undefined;
+  /** The namespace of `key`. */
+  readonly namespace?: string | undefined;
+  /** The key concerned. */
+  readonly key?: string | undefined;
   /** Whether the request may have reached the node, and so may have taken effect. Default false. */
   readonly sent?: boolean | undefined;
   /** Whether the failure concerns only this request's key, whatever its code. Default false. */
@@ -43,7 +47,7 @@ export interface ErrorDetails {
   readonly cause?: unknown;
 }
 
-/** Every failure that Ringway itself raises. It never holds a password. */
+/** Every failure that Ringway itself raises. Its message holds no key, no cached value and no password. */
 export class RingwayError extends Error {
   /** The same for every failure; `code` tells them apart. */
   override readonly name = 'RingwayError';
@@ -57,6 +61,8 @@ export class RingwayError extends Error {
   readonly keyOnly: boolean;
   /** The server's own code for the error, such as Redis's `WRONGTYPE`, if it gave one. */
   readonly replyCode: string | undefined;
+  readonly #namespace: string | undefined;
+  readonly #key: string | undefined;
 
   constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {
     super(message, details.cause === undefined ? undefined : { cause: details.cause });
@@ -65,6 +71,18 @@ export class RingwayError extends Error {
     this.sent = details.sent ?? false;
     this.keyOnly = details.keyOnly ?? false;
     this.replyCode = details.replyCode;
+    this.#namespace = details.namespace;
+    this.#key = details.key;
+  }
+
+  /** The key that an `error` event concerns, if it is about one. It is a getter, so that logging the error leaves it out. */
+  get key(): string | undefined {
+    return this.#key;
+  }
+
+  /** The namespace of `key`; `undefined` at the cache's root. */
+  get namespace(): string | undefined {
+    return this.#namespace;
   }
 }
 

@@ -1,5 +1,6 @@
-import { afterReading, describeThrown, RingwayError } from '@ringway/contract';
+import { afterReading, describeThrown, type ErrorDetails, RingwayError } from '@ringway/contract';
 import type { CacheEvents, Unsubscribe } from './events.ts';
+import { SessionIds } from './session-ids.ts';
 
 type EventName = keyof CacheEvents;
 type Listener = (event: never) => unknown;
@@ -8,6 +9,7 @@ type Listener = (event: never) => unknown;
 export class Emitter {
   /** How many failures were reported. */
   errors = 0;
+  readonly sessionIds = new SessionIds();
   readonly #listeners: Record<EventName, readonly Listener[]> = {
     error: [],
     node: [],
@@ -39,11 +41,17 @@ export class Emitter {
   }
 
   emit<E extends EventName>(name: E, event: CacheEvents[E]): void {
+    const shown = this.sessionIds.hideIn(event);
     for (const listener of this.#listeners[name]) {
-      new Promise((resolve) => resolve(listener(event as never))).catch((thrown: unknown) =>
+      new Promise((resolve) => resolve(listener(shown as never))).catch((thrown: unknown) =>
         this.#warnOnce('listener', `A listener for '${name}' threw: ${describeThrown(thrown)}`),
       );
     }
+  }
+
+  /** The details of a reported failure that say which key it concerns. */
+  about(namespace: string | undefined, key: string): ErrorDetails {
+    return { namespace, key: this.sessionIds.shown(namespace, key) };
   }
 
   /** Reports a failure that no caller will see. With no listener, each `kind` gets one process warning. */

@@ -1,5 +1,7 @@
 export { abortable } from './abortable.ts';
 export { mapInChunks } from './batches.ts';
+export { type AdapterCalls, adapterCallsOf, type Timed } from './cache/adapters/calls.ts';
+export type { Watch } from './cache/adapters/watch.ts';
 export type * from './cache/api.ts';
 export { Engine } from './cache/engine.ts';
 export { isBookkeeping, Keyspace } from './cache/entry/keyspace.ts';

@@ -1,7 +1,8 @@
-import type { Cache, Confirmation } from '@ringway/core';
+import { parseDuration, RingwayError } from '@ringway/contract';
+import { type Cache, type Confirmation, mapInChunks, type Watch } from '@ringway/core';
 import { flag, readOptions } from '@ringway/options';
 import { insistOnConfirmation } from './confirmation.ts';
-import { type Answer, OpenMisses } from './keyv/open-misses.ts';
+import { OpenMisses } from './keyv/open-misses.ts';
 import { Owner } from './keyv/owner.ts';
 import { Places } from './keyv/places.ts';
 
@@ -10,8 +11,8 @@ export interface KeyvRingwayOptions {
   /** Whether `disconnect()` closes the cache, for its other users too. Default false. */
   readonly closeCache?: boolean | undefined;
   /**
-   * Makes a `get` that misses take the key's lease, and the next `set` fill it: the fleet loads once, and a delete
-   * beats the load. It is for code that sets after each miss, as cache-manager's `wrap` does. Default false.
+   * By default a `set` that follows a miss is refused if a delete came between. `true` also makes a `get` wait for
+   * another's load, so that the fleet loads once. `false` makes every `set` store, as a key-value store needs.
    */
   readonly leases?: boolean | undefined;
   /** Makes Keyv 6 read the entries that Keyv 5 stored, so that an upgrade keeps them. Default false. */
@@ -23,6 +24,8 @@ interface KeyvEntry {
   readonly value: unknown;
   readonly ttl?: number | undefined;
 }
+
+type Written = Confirmation & { readonly refused?: boolean };
 
 const READERS = { closeCache: flag, leases: flag, keyv5Keys: flag };
 
@@ -46,22 +49,24 @@ export class KeyvRingway {
   readonly #cache: Pick<Cache, 'namespace' | 'close'>;
   readonly #closeCache: boolean;
   readonly #keyv5Keys: boolean;
-  #namespace: string | undefined;
+  readonly #leases: boolean | undefined;
   readonly #owner = new Owner();
+  readonly #listeners: ((error: RingwayError) => void)[] = [];
+  #namespace: string | undefined;
   #places: Places;
-  /** Set with `leases`. */
-  #misses: OpenMisses | undefined;
+  #misses: OpenMisses;
 
   constructor(cache: Pick<Cache, 'namespace' | 'close'>, options?: KeyvRingwayOptions) {
     const { closeCache = false, leases, keyv5Keys = false } = readOptions(READERS, options, 'KeyvRingway');
     this.#keyv5Keys = keyv5Keys;
     this.#closeCache = closeCache;
-    this.#misses = leases ? new OpenMisses() : undefined;
+    this.#leases = leases;
     this.#cache = cache;
     this.#places = new Places(cache, undefined, keyv5Keys);
+    this.#misses = new OpenMisses(this.#places.calls.clock);
   }
 
-  /** Keyv sets this. Each namespace is cleared on its own, and so is the absence of one. */
+  /** Keyv sets this. Each namespace is cleared on its own. */
   get namespace(): string | undefined {
     this.#owner.onRead();
     return this.#namespace;
@@ -69,23 +74,24 @@ export class KeyvRingway {
 
   set namespace(namespace: string | undefined) {
     this.#owner.onWrite(namespace !== this.#namespace);
+    if (namespace === this.#namespace) return;
     this.#places = new Places(this.#cache, namespace, this.#keyv5Keys);
-    if (this.#misses && namespace !== this.#namespace) this.#misses = new OpenMisses();
+    this.#misses = new OpenMisses(this.#places.calls.clock);
     this.#namespace = namespace;
   }
 
   /** What Keyv stored under the key, or `undefined`. */
   async get<V>(key: string): Promise<V | undefined> {
-    return this.#read(this.#places.keyOf(key), 'leaseTtl');
+    return this.#read(this.#places.keyOf(key), true);
   }
 
   /** One result for each key, in order, with `undefined` for a miss. */
   async getMany<V>(names: readonly string[]): Promise<(V | undefined)[]> {
     const keys = names.map((name) => this.#places.keyOf(name));
+    const distinct = [...new Set(keys)];
     // A batch waits for no lease: two that overlap could each hold one that the other needs.
-    const hits = this.#misses
-      ? new Map(await Promise.all([...new Set(keys)].map(async (key) => [key, await this.#read<V>(key, 0)] as const)))
-      : await this.#places.entries.getMany<V>(keys);
+    const values = await mapInChunks(distinct, (key) => this.#read<V>(key, false));
+    const hits = new Map(distinct.map((key, index) => [key, values[index]]));
     return keys.map((key) => hits.get(key));
   }
 
@@ -101,16 +107,17 @@ export class KeyvRingway {
     return keys.map((key) => hits.has(key));
   }
 
-  /** `ttl` is in milliseconds. As in Keyv, none or 0 means no expiry, and a negative one has already passed. */
+  /**
+   * `ttl` is in milliseconds. As in Keyv, none or 0 means no expiry, and a negative one has already passed. It gives
+   * false if the value may be older than a delete.
+   */
   async set(name: string, value: unknown, ttl?: number): Promise<boolean> {
     const key = this.#places.keyOf(name);
-    const answer = (this.#places.entries.inTransaction ? undefined : this.#misses?.answer(key)) ?? 'unasked';
-    await insistOnConfirmation(
-      'Setting a key',
-      this.#write(key, value, ttl || Infinity, answer),
-      ...this.#places.deleteOthers([key]),
-    );
-    return true;
+    const written = this.#write(key, value, ttl && ttl < 0 ? ttl : parseDuration(ttl || Infinity, 'ttl'));
+    await insistOnConfirmation('Setting a key', written, ...this.#places.deleteOthers([key]));
+    if (!(await written).refused) return true;
+    this.#reportRefusal();
+    return false;
   }
 
   /** Keyv 5 hands this result to its caller as one flag per entry, although it declares that there is none. */
@@ -126,12 +133,15 @@ export class KeyvRingway {
 
   /** Says whether every key had a value just before. */
   async deleteMany(names: readonly string[]): Promise<boolean> {
-    const keys = names.map((name) => this.#places.keyOf(name));
+    const [places, misses] = [this.#places, this.#misses];
+    const keys = names.map((name) => places.keyOf(name));
+    const expired = keys.filter((key) => misses.wasExpiring(key));
     // The delete does not wait for the read, or it could overtake a set that the caller made after it.
     const [existed] = await Promise.all([
       this.hasMany(keys),
-      insistOnConfirmation('Deleting a key', this.#places.entries.delete(keys), ...this.#places.deleteOthers(keys)),
+      insistOnConfirmation('Deleting a key', places.entries.delete(keys), ...places.deleteOthers(keys)),
     ]);
+    await mapInChunks(expired, async (key) => misses.add(key, await places.calls.watch(key)));
     return !existed.includes(false);
   }
 
@@ -145,40 +155,50 @@ export class KeyvRingway {
     if (this.#closeCache) await this.#cache.close();
   }
 
-  /** Keyv requires the method. The adapter has no events: calls reject, and the cache reports its nodes' failures. */
-  on(_event: string, _listener: (...details: never[]) => void): this {
+  /** The only event is `error`, with the code `NOT_STORED`, for a refused `set`. Keyv passes it on. */
+  on(event: string, listener: (...details: never[]) => void): this {
+    if (event !== 'error') return this;
     this.#owner.onListen(this.#namespace);
+    this.#listeners.push(listener as (error: RingwayError) => void);
     return this;
   }
 
   /** A transaction's reads and writes stay out of the count of misses, since nothing is stored inside it. */
-  async #read<V>(key: string, waitFor: 'leaseTtl' | 0): Promise<V | undefined> {
+  async #read<V>(key: string, waits: boolean): Promise<V | undefined> {
+    const { entries, calls } = this.#places;
     const misses = this.#misses;
-    if (!misses || this.#places.entries.inTransaction) return this.#places.entries.get<V>(key);
-    const { value, lease } = await this.#places.entries.lookup<V>(key, { waitFor });
-    if (lease) misses.add(key, lease);
-    return value;
+    if (this.#leases === false || entries.inTransaction) return entries.get<V>(key);
+    const { hit, lease } = this.#leases
+      ? await calls.lookup(key, waits)
+      : { hit: await calls.get(key), lease: undefined };
+    if (hit) misses.noteHit(key, hit.ttlMs);
+    else misses.add(key, await calls.watch(key), lease);
+    return hit?.value as V | undefined;
   }
 
-  async #write(key: string, value: unknown, ttl: number, answer: Answer): Promise<Confirmation> {
-    const entries = this.#places.entries;
-    if (answer === 'unasked') return ttl < 0 ? entries.delete(key) : entries.set(key, value, { ttl });
-    if ('fill' in answer) {
-      if ((await answer.fill(value, { ttl })).stored) return { confirmed: true };
-    } else if (answer.isLast) {
-      await Promise.all(answer.leases.map((lease) => lease.release()));
+  async #write(key: string, value: unknown, ttl: number): Promise<Written> {
+    const { entries, calls } = this.#places;
+    if (this.#leases === false || entries.inTransaction) {
+      return ttl < 0 ? entries.delete(key) : entries.set(key, value, { ttl });
     }
-    // The set may have been meant to replace a value. Where the miss had a lease, another's lease is left alone:
-    // each load that it cancelled would cancel the next in turn, and a busy key would never be stored.
-    const hadLease = 'fill' in answer || answer.leases.some(({ held }) => held);
-    return hadLease && (await this.#isEmpty(key)) ? { confirmed: true } : entries.delete(key);
+    const store = (watch?: Watch): Promise<Written> =>
+      ttl < 0 ? entries.delete(key) : calls.setWatched(key, { value, ttlMs: ttl }, watch);
+    return this.#misses.answer(key, store);
   }
 
-  /** A node that does not answer may hold a value. */
-  #isEmpty(key: string): Promise<boolean> {
-    return this.#places.entries.get(key, { strict: true }).then(
-      (value) => value === undefined,
-      () => false,
+  #reportRefusal(): void {
+    const error = new RingwayError(
+      'NOT_STORED',
+      'A Keyv set was refused, since its key was deleted, cleared or evicted after the miss before it. ' +
+        'That is right for a cache; a key-value store needs leases: false',
     );
+    this.#places.calls.report(error);
+    for (const listener of this.#listeners) {
+      try {
+        listener(error);
+      } catch {
+        // Keyv 6 throws an error that nobody listens for, which would fail a request whose value is good.
+      }
+    }
   }
 }

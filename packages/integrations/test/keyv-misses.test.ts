@@ -26,7 +26,7 @@ test.each([
   const { one, two } = await openTwo();
   await one.get('k');
   await invalidate(two);
-  expect([await one.set('k', 'old'), await two.has('k')]).toEqual([true, false]);
+  expect([await one.set('k', 'old'), await two.has('k')]).toEqual([false, false]);
 });
 
 test.each([
@@ -48,7 +48,7 @@ test.each([
   expect(await two.get('k')).toBe('newest');
 });
 
-test("an overtaken set removes a value, and leaves another's lease alone", async () => {
+test("an overtaken set leaves another's lease alone, and rival sets both store", async () => {
   const { one, two } = await openTwo();
   await one.get('k');
   await two.delete('k');
@@ -60,21 +60,16 @@ test("an overtaken set removes a value, and leaves another's lease alone", async
   await one.get('other');
   await two.set('other', 'first');
   await one.set('other', 'second');
-  expect(await two.has('other')).toBe(false);
+  expect(await two.get('other')).toBe('second');
 });
 
-test('a miss that is never answered delays gets for one leaseTtl, and stops sets until loadTimeout', async () => {
+test('a miss that is never answered delays gets for one leaseTtl, and their sets store', async () => {
   const { one, two, clock } = await openTwo();
   await one.get('k');
   const waiting = [watch(one.get('k')), watch(two.get('k'))];
   await clock.advance(3000);
   expect(waiting).toEqual(Array(2).fill({ value: undefined }));
-  await Promise.all([one.set('k', 'row'), two.set('k', 'row')]);
-  expect(await one.has('k')).toBe(false);
-  await clock.advance(27_000);
-  await one.get('k');
-  await one.set('k', 'row');
-  expect(await two.get('k')).toBe('row');
+  expect([await two.set('k', 'row'), await one.get('k')]).toEqual([true, 'row']);
 });
 
 test('batches that overlap do not wait for each other', async () => {

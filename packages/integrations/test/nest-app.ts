@@ -3,6 +3,7 @@ import 'reflect-metadata';
 import { CACHE_MANAGER, CacheInterceptor, CacheModule } from '@nestjs/cache-manager';
 import { Controller, Get, Module, UseInterceptors } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
+import { createCache as createCacheManager } from 'cache-manager';
 import Keyv from 'keyv';
 import { createCache } from 'ringway';
 import { KeyvRingway } from 'ringway/keyv';
@@ -10,6 +11,7 @@ import { KeyvRingway } from 'ringway/keyv';
 const [url, database] = process.argv.slice(2);
 const cache = await createCache(url, { timeout: '10s', leaseTtl: '20s' });
 const query = async () => (await fetch(database)).text();
+const byDefault = createCacheManager({ stores: [new Keyv({ store: new KeyvRingway(cache) })] });
 
 class Products {
   intercepted() {
@@ -18,8 +20,12 @@ class Products {
   wrapped() {
     return manager.wrap('/wrapped', query);
   }
+  default() {
+    return byDefault.wrap('/default', query);
+  }
   async drop() {
     await manager.mdel(['/intercepted', '/wrapped']);
+    await byDefault.del('/default');
   }
   misses() {
     return cache.stats().misses;
@@ -27,7 +33,7 @@ class Products {
 }
 const decorate = (name, decorator) =>
   decorator(Products.prototype, name, Object.getOwnPropertyDescriptor(Products.prototype, name));
-for (const name of ['intercepted', 'wrapped', 'drop', 'misses']) decorate(name, Get(name));
+for (const name of ['intercepted', 'wrapped', 'default', 'drop', 'misses']) decorate(name, Get(name));
 decorate('intercepted', UseInterceptors(CacheInterceptor));
 Controller()(Products);
 

@@ -1,5 +1,4 @@
-import { inspect } from 'node:util';
-import { parseDuration, RingwayError } from '@ringway/contract';
+import { parseDuration, quoteValue, RingwayError } from '@ringway/contract';
 import {
   checkSetOptions,
   type LocalCacheOptions,
@@ -254,5 +253,5 @@ export class LocalCache<K = string, V = unknown> {
 }
 
 function notAnEntry(slot: unknown): RingwayError {
-  return new RingwayError('INVALID_OPTION', `The policy's evict() gave ${inspect(slot)}, which is no entry's slot`);
+  return new RingwayError('INVALID_OPTION', `The policy's evict() gave ${quoteValue(slot)}, which is no entry's slot`);
 }

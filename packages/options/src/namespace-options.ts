@@ -20,6 +20,11 @@ export interface NamespaceOptions extends CallOptions {
   readonly filter?: FilterOptions | undefined;
   /** Makes calls here and in the namespaces below act at once inside a `transaction` too. Default false. */
   readonly ignoreTransactions?: boolean | undefined;
+  /**
+   * Says that the keys here and below are the ids of sessions. Events and statistics show them hashed, and no loader's
+   * result depends on them. `SessionStore` sets it. Default false.
+   */
+  readonly sessions?: boolean | undefined;
   /** How many loaders this process runs at once, here and in the namespaces below. Default no limit. */
   readonly maxConcurrentLoads?: number | undefined;
   /** How many more may wait; the rest reject with `OVERLOADED`. Default 4,096. */
@@ -41,6 +46,7 @@ export const NAMESPACE_READERS = {
   ...CALL_READERS,
   clearable: flag,
   ignoreTransactions: flag,
+  sessions: flag,
   filter,
   maxConcurrentLoads: wholeNumber(1),
   maxQueuedLoads: wholeNumber(0),

@@ -14,7 +14,9 @@ export function isRefusal(thrown: unknown): boolean {
 export function databaseError(what: string, thrown: unknown): RingwayError {
   const replyCode = sqlStateOf(thrown);
   // A host with several addresses fails with one error for each, and no message of its own.
-  const reason = messageOf(thrown instanceof AggregateError ? thrown.errors[0] : thrown);
+  const said = messageOf(thrown instanceof AggregateError ? thrown.errors[0] : thrown);
+  // These classes quote the data that they are about.
+  const reason = /^(22|23|P0)/.test(replyCode ?? '') ? `SQLSTATE ${replyCode}` : said;
   const code = replyCode?.startsWith('28')
     ? 'AUTH_FAILED'
     : replyCode?.startsWith('42')

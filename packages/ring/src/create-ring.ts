@@ -1,5 +1,4 @@
-import { inspect } from 'node:util';
-import { RingwayError } from '@ringway/contract';
+import { quoteValue, RingwayError } from '@ringway/contract';
 import { checkHashTag } from './hash-tag.ts';
 import { type RingNode, toMembers } from './node.ts';
 import { buildLocator, PLACEMENTS, type Placement } from './placements/index.ts';
@@ -40,17 +39,18 @@ export async function createRing<N extends RingNode>(nodes: readonly N[], option
 function checkOptions(options: RingOptions): void {
   if (typeof options !== 'object' || options === null) refuse("A ring's options must be an object");
   const unknown = Object.keys(options).find((name) => !OPTIONS.includes(name));
-  if (unknown !== undefined) refuse(`Unknown ring option ${inspect(unknown)}; the options are ${OPTIONS.join(', ')}`);
+  if (unknown !== undefined)
+    refuse(`Unknown ring option ${quoteValue(unknown)}; the options are ${OPTIONS.join(', ')}`);
 
   const { placement = 'ringway', hashTag, pointsPerWeight } = options;
   if (!PLACEMENTS.includes(placement)) {
-    refuse(`placement must be one of ${PLACEMENTS.join(', ')}; got ${inspect(placement)}`);
+    refuse(`placement must be one of ${PLACEMENTS.join(', ')}; got ${quoteValue(placement)}`);
   }
   checkHashTag(hashTag);
   if (pointsPerWeight === undefined) return;
   if (placement !== 'ringway') refuse(`pointsPerWeight cannot be set for placement '${placement}', which fixes it`);
   if (!Number.isInteger(pointsPerWeight) || pointsPerWeight < 1) {
-    refuse(`pointsPerWeight must be a whole number, 1 or more; got ${inspect(pointsPerWeight)}`);
+    refuse(`pointsPerWeight must be a whole number, 1 or more; got ${quoteValue(pointsPerWeight)}`);
   }
 }
 

@@ -1,11 +1,10 @@
-import { inspect } from 'node:util';
-import { RingwayError } from '@ringway/contract';
+import { quoteValue, RingwayError } from '@ringway/contract';
 
 export function checkHashTag(hashTag: unknown): void {
   if (hashTag === undefined || (typeof hashTag === 'string' && /^[ -~]{2}$/.test(hashTag))) return;
   throw new RingwayError(
     'INVALID_OPTION',
-    `hashTag must be two ASCII characters, an opener and a closer, such as '{}'; got ${inspect(hashTag)}`,
+    `hashTag must be two ASCII characters, an opener and a closer, such as '{}'; got ${quoteValue(hashTag)}`,
   );
 }
 

@@ -1,5 +1,4 @@
-import { inspect } from 'node:util';
-import { RingwayError } from '@ringway/contract';
+import { quoteValue, RingwayError } from '@ringway/contract';
 import { Circle } from './circle.ts';
 import { taggedPart } from './hash-tag.ts';
 import type { Locator } from './locator.ts';
@@ -43,7 +42,7 @@ export class Ring<N = RingNode> {
   /** `count` distinct nodes, or all of them if there are fewer: the owner, then the nodes for its replicas. */
   owners(key: string, count: number): N[] {
     if (!(count >= 0 && Math.floor(count) === count)) {
-      throw new RingwayError('INVALID_OPTION', `The number of owners must be a whole number; got ${inspect(count)}`);
+      throw new RingwayError('INVALID_OPTION', `The number of owners must be a whole number; got ${quoteValue(count)}`);
     }
     const hashed = this.#hashedPart(key);
     if (count === 0) return [];

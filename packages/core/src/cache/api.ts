@@ -3,6 +3,7 @@ import type {
   CallOptions,
   FleetUrl,
   LookupOptions,
+  MemoizeManyOptions,
   MemoizeOptions,
   NamespaceOptions,
   Schema,
@@ -279,6 +280,31 @@ export interface Cache<V = unknown> extends AsyncDisposable {
     run: Run,
     options?: MemoizeOptions<ArgsOf<Run>>,
   ): Memoized<ArgsOf<Run>, ResultOf<Run>>;
+  /**
+   * Gives a cached function of one id, from one that fetches many. The calls of one turn of the event loop share a round
+   * trip, and a query for the ids that miss. Use it in place of a DataLoader, which hides reads from the cache.
+   *
+   * @example
+   * const product = cache.memoizeMany('products', (ids: string[]) => db.products(ids), { keyOf: (row) => row.id });
+   * const products = await Promise.all(['7', '8'].map(product));
+   */
+  memoizeMany<Id, Row>(
+    name: string,
+    run: (ids: Id[]) => Eventually<Iterable<Row | null | undefined>>,
+    options: MemoizeManyOptions<Id> & { readonly keyOf: (row: Row) => unknown },
+  ): Memoized<[id: Id], Row | undefined>;
+  /** The same where an id has a list of rows, such as an author's posts. */
+  memoizeMany<Id, Row>(
+    name: string,
+    run: (ids: Id[]) => Eventually<Iterable<Row | null | undefined>>,
+    options: MemoizeManyOptions<Id> & { readonly groupBy: (row: Row) => unknown },
+  ): Memoized<[id: Id], Row[]>;
+  /** The same for a function that returns a `Map` by id. */
+  memoizeMany<Id, Value>(
+    name: string,
+    run: (ids: Id[]) => Eventually<ReadonlyMap<unknown, Value>>,
+    options?: MemoizeManyOptions<Id>,
+  ): Memoized<[id: Id], Value | undefined>;
   /** The cached value, or else the loader's, as the call's schema gives it. */
   getOrLoad<Output, T>(
     key: string,

@@ -55,7 +55,11 @@ export class Engine {
     const marks = new Marks(entries);
     const tier = settings.tier && new LocalTier(settings.tier, hash);
     const copies = new Copies(tier, createBus && new Coherence(context, createBus, tier));
-    this.scopes = new Scopes(tally, (keyspace, size) => new FleetFilter(context, entries, hash, keyspace, size));
+    this.scopes = new Scopes(
+      tally,
+      events.sessionIds,
+      (keyspace, size) => new FleetFilter(context, entries, hash, keyspace, size),
+    );
     this.reads = new Reads(context, entries, marks, copies, this.transactions);
     this.writes = new Writes(context, entries, marks, new Lanes(), copies, this.transactions);
     fleet.onReplayed = (keys) => this.writes.replayed(keys);
@@ -106,7 +110,7 @@ export class Engine {
         misses,
         loads,
       })),
-      hotKeys: tally.hotKeys.hottest(),
+      hotKeys: tally.hotKeys.hottest().map((hot) => ({ ...hot, key: events.sessionIds.shown(hot.namespace, hot.key) })),
       filters: this.scopes.filters.map((filter) => filter.stats()),
       ...fleet.stats(),
     };

@@ -24,12 +24,14 @@ import { abortable } from '../abortable.ts';
 import type { CacheEvents, Unsubscribe } from '../events.ts';
 import { type PingResult, ping } from '../fleet/ping.ts';
 import { closedError } from '../refusals.ts';
+import { ADAPTER_CALLS, AdapterCalls } from './adapters/calls.ts';
 import type * as Api from './api.ts';
 import type { Engine } from './engine.ts';
 import { refineTerms, type Terms, termsForCall, termsForKey } from './entry/terms.ts';
 import type { FleetFilter } from './filter/fleet-filter.ts';
 import type { Inspection } from './inspection.ts';
-import { memoize } from './memoize/memoize.ts';
+import { Batches } from './memoize/batches.ts';
+import { memoize, toMemoized } from './memoize/memoize.ts';
 import { inspect } from './observe/inspect.ts';
 import { lookup } from './read/lookup.ts';
 import type { Scope } from './scope/scope.ts';
@@ -52,6 +54,17 @@ export class ScopedCache<V> implements Api.Cache<V> {
   memoize(name: string, run: unknown, options?: unknown): never {
     const settings = readMemoizeOptions(options, 'memoize');
     return memoize(this.#child(name, settings.namespace), aFunction(run, 'What is memoized'), settings) as never;
+  }
+
+  memoizeMany(name: string, run: unknown, options?: unknown): never {
+    const settings = readMemoizeOptions(options, 'memoizeMany');
+    const child = this.#child(name, settings.namespace);
+    const batches = new Batches(this.#engine, child.#scope, aFunction(run, 'What is memoized'), settings);
+    const read = ([id]: unknown[], key: string, call: CallOptions | undefined): Promise<unknown> => {
+      const terms = child.#termsOfKey(key, call);
+      return abortable(batches.read(id, key, terms), terms.signal);
+    };
+    return toMemoized(child, settings, ([id]) => [id], read) as never;
   }
 
   getOrLoad<T extends V | undefined>(
@@ -91,7 +104,8 @@ export class ScopedCache<V> implements Api.Cache<V> {
     checkKey(key);
     const { reads, transactions, context } = this.#engine;
     const waitMs = waitFor === 'leaseTtl' ? terms.leaseTtlMs : waitFor;
-    const found = lookup(reads, transactions, this.#scope, terms, key, { startedAt: context.clock.now(), waitMs });
+    const patience = waitMs === undefined ? undefined : { startedAt: context.clock.now(), waitMs };
+    const found = lookup(reads, transactions, this.#scope, { ...terms, patience }, key);
     return abortable(found, terms.signal) as Promise<Api.LookupResult<T>>;
   }
 
@@ -231,6 +245,10 @@ export class ScopedCache<V> implements Api.Cache<V> {
 
   async [Symbol.asyncDispose](): Promise<void> {
     await this.close();
+  }
+
+  [ADAPTER_CALLS](): AdapterCalls<V> {
+    return new AdapterCalls(this.#engine, this.#scope);
   }
 
   /** Without this, Chai and Vitest would print a cache by calling its `inspect`. */

@@ -1,4 +1,4 @@
-import type { Cache, Confirmation } from '@ringway/core';
+import { type AdapterCalls, adapterCallsOf, type Cache, type Confirmation } from '@ringway/core';
 import { MAX_KEY_LENGTH, type NamespaceOptions } from '@ringway/options';
 
 /** Keyv 5's default. Keyv 6 has none. */
@@ -23,6 +23,7 @@ const NAMESPACE_OPTIONS: NamespaceOptions = {
 export class Places {
   /** The namespace that this adapter reads. */
   readonly entries: Cache;
+  readonly calls: AdapterCalls<unknown>;
   readonly #prefix: string;
   readonly #keyv5Keys: boolean;
   readonly #named: Cache;
@@ -36,6 +37,7 @@ export class Places {
     this.#named = cache.namespace(`keyv:${name}`, NAMESPACE_OPTIONS);
     this.#unnamed = name === KEYV_5_NAMESPACE ? cache.namespace('keyv', NAMESPACE_OPTIONS) : undefined;
     this.entries = namespace || keyv5Keys ? this.#named : (this.#unnamed as Cache);
+    this.calls = adapterCallsOf(this.entries);
   }
 
   /** The key in `entries` for one that Keyv gave. */

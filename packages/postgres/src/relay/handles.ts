@@ -1,4 +1,4 @@
-import { messageOf, RingwayError } from '@ringway/contract';
+import { describeThrown, RingwayError } from '@ringway/contract';
 import { LocalCache } from '@ringway/local';
 import { checked, invalidOption, type NamespaceOptions, type Reader } from '@ringway/options';
 import type { Destination, Handle } from './delivery.ts';
@@ -67,7 +67,7 @@ export class Handles implements Destination {
       this.#opened.set(namespace, handle);
       return handle;
     } catch (error) {
-      const message = `The outbox keeps rows for ${JSON.stringify(namespace)}, which cannot be opened: ${messageOf(error)}`;
+      const message = `The outbox keeps rows for ${JSON.stringify(namespace)}, which cannot be opened: ${describeThrown(error)}`;
       this.#onError(new RingwayError('MISCONFIGURED', message));
       return undefined;
     }

@@ -13,6 +13,8 @@ const FORMAT_VERSION = 1;
 const COMPRESSED = 1;
 const PAUSED = 2;
 const NONCE_BYTES = 12;
+/** A `costMs` from here up is a lineage. No load takes 24 days. */
+const LINEAGE = 0x8000_0000;
 /** The last five bytes of a complete entry's nonce. A release that gives it another nonce thereby withdraws the claim. */
 const COMPLETE = Uint8Array.of(0xc1, 0x52, 0xc0, 0x4e, 0x7e);
 
@@ -129,7 +131,7 @@ export class Entry {
     headerView.setFloat64(AT.staleUntil, staleUntil, true);
     headerView.setFloat64(AT.expiresAt, expiresAt, true);
     headerView.setFloat64(AT.leaseUntil, fields.leaseUntil ?? 0, true);
-    headerView.setUint32(AT.costMs, Math.min(Math.max(fields.costMs ?? 0, 0), 0xffff_ffff), true);
+    headerView.setUint32(AT.costMs, Math.min(Math.max(fields.costMs ?? 0, 0), LINEAGE - 1), true);
     headerView.setUint32(AT.payloadBytes, payloadBytes, true);
     const bytes = Buffer.allocUnsafe(payloadStart + payloadBytes);
     bytes.set(header);
@@ -219,7 +221,14 @@ export class Entry {
   }
 
   get costMs(): number {
-    return this.bytes.readUInt32LE(AT.costMs);
+    const stored = this.bytes.readUInt32LE(AT.costMs);
+    return stored < LINEAGE ? stored : 0;
+  }
+
+  /** Names a line of entries that have replaced each other with no delete between. An entry that was given none starts one. */
+  get lineage(): number {
+    const stored = this.bytes.readUInt32LE(AT.costMs);
+    return stored < LINEAGE ? (this.bytes.readUInt32LE(AT.nonce) | LINEAGE) >>> 0 : stored;
   }
 
   /** A view of the entry's own bytes. */
@@ -255,6 +264,13 @@ export class Entry {
   renew(leaseUntil: number): Entry {
     const bytes = Buffer.from(this.bytes);
     bytes.writeDoubleLE(leaseUntil, AT.leaseUntil);
+    return new Entry(bytes, this.tokens, this.payloadStart);
+  }
+
+  /** The same write, as the next in a line. */
+  withLineage(lineage: number): Entry {
+    const bytes = Buffer.from(this.bytes);
+    bytes.writeUInt32LE(lineage, AT.costMs);
     return new Entry(bytes, this.tokens, this.payloadStart);
   }
 

@@ -78,8 +78,12 @@ export class Entries {
   }
 
   reportUnreadable(node: Node | undefined, key: string, reason: string): void {
-    const message = `What is stored under a key${inNamespace(describeKey(key).namespace)} counts as a miss: ${reason}`;
-    this.#context.events.report(new RingwayError('UNREADABLE_ENTRY', message, { node: node?.name }));
+    const { events } = this.#context;
+    const { namespace, key: name } = describeKey(key);
+    const message = `What is stored under a key${inNamespace(namespace)} counts as a miss: ${reason}`;
+    events.report(
+      new RingwayError('UNREADABLE_ENTRY', message, { node: node?.name, ...events.about(namespace, name) }),
+    );
   }
 
   /** Makes up for a miss from the old fleet, if there is one to ask. */

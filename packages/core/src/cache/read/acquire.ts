@@ -43,7 +43,9 @@ function nextMove(waiter: Waiter, flights: Flights, now: number): Flight | 'wait
   if (terms.transaction) return withoutLease(waiter, 'private');
   const entry = found?.entry;
   const running = entry && flights.holding(key, entry);
-  if (running || (entry && isLeased(entry, now))) {
+  const blocked = terms.patience?.blocked;
+  const takesOver = blocked && (blocked.has(running?.read.batch?.loadMany) || waiter.patienceMs(now) <= 0);
+  if (!takesOver && (running || (entry && isLeased(entry, now)))) {
     if (waiter.patienceMs(now) <= 0) return withoutLease(waiter, 'lastResort');
     if (!running) return waiter.waitsFor(entry?.nonce as string) ? 'wait' : withoutLease(waiter, 'lastResort');
     // A refresh leaves the old entry's tokens on the node. They vouch for its own, which were read after them.
@@ -93,8 +95,8 @@ export class Claims {
       if (flight.lease?.refusal) flight.lease = undefined;
       if (flight.lease || flight.purpose === 'lastResort' || flight.purpose === 'private') continue;
       if (flight.isLost || flight.purpose === 'refresh') this.#flights.end(flight);
-      // The wait in line has no limit, so a lookup that has one stays out of it.
-      else if (flight.read.terms.lookup?.waitMs === undefined) unleased.push(flight);
+      // The wait in line has no limit, so a read that has one stays out of it.
+      else if (!flight.read.terms.patience) unleased.push(flight);
     }
     if (unleased.length > 0) this.#leaveLine = this.#flights.lineUp(unleased);
     for (const flight of unleased) if (flight.behind) this.#flights.end(flight);

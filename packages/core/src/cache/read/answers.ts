@@ -1,4 +1,4 @@
-import { afterReading, messageOf, RingwayError } from '@ringway/contract';
+import { afterReading, describeThrown, RingwayError } from '@ringway/contract';
 import type { Context } from '../context.ts';
 import { conform } from '../entry/conform.ts';
 import { inNamespace } from '../entry/keyspace.ts';
@@ -126,7 +126,10 @@ export class Answers {
     if (this.#context.shutdown.interrupted || this.#justReported.has(cause)) return;
     this.#justReported.add(cause);
     afterReading(() => this.#justReported.delete(cause));
-    const message = `A load${inNamespace(read.scope.keyspace.name)} failed, and the old value is served: ${messageOf(cause)}`;
-    this.#context.events.report(new RingwayError('LOAD_FAILED', message, { cause }));
+    const message = `A load${inNamespace(read.scope.keyspace.name)} failed, and the old value is served: ${describeThrown(cause)}`;
+    const { events } = this.#context;
+    events.report(
+      new RingwayError('LOAD_FAILED', message, { cause, ...events.about(read.scope.keyspace.name, read.name) }),
+    );
   }
 }

@@ -70,7 +70,9 @@ export class Fills {
     if (!lease || !draft) return undefined;
     const { entry, flaw } = draft;
     this.#predictions.remember(read.key, draft.added);
-    const refusal = flaw ? notStored(flight, flaw) : refusalOf(this.#context, entry.bytes.length, read.terms);
+    const refusal = flaw
+      ? notStored(this.#context, flight, flaw)
+      : refusalOf(this.#context, entry.bytes.length, read.terms);
     if (refusal) {
       events.report(refusal);
       tally.refusedFills++;
@@ -122,9 +124,8 @@ async function checkShape(flight: Flight): Promise<void> {
   }
 }
 
-function notStored({ read }: Flight, flaw: string): RingwayError {
-  return new RingwayError(
-    'NOT_STORED',
-    `A value${inNamespace(read.scope.keyspace.name)} was returned but not stored: ${flaw}`,
-  );
+function notStored({ events }: Context, { read }: Flight, flaw: string): RingwayError {
+  const namespace = read.scope.keyspace.name;
+  const message = `A value${inNamespace(namespace)} was returned but not stored: ${flaw}`;
+  return new RingwayError('NOT_STORED', message, events.about(namespace, read.name));
 }

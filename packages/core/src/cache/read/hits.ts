@@ -88,6 +88,7 @@ export class Hits {
   accept({ key, ticket, terms }: Read, entry: Entry, fresh: boolean): void {
     if (fresh && ticket) this.#tier?.admit(key, entry, ticket);
     terms.parent?.inherit(key, entry);
+    terms.onServed?.(entry);
   }
 
   async #serve(read: Read, found: Found, now: number): Promise<Served | undefined> {

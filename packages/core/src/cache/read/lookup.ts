@@ -1,14 +1,13 @@
 import type { Duration } from '@ringway/contract';
 import { checkKeys, readOptions } from '@ringway/options';
 import type { FillOptions, FillResult, LoadContext, LookupLease, LookupResult } from '../api.ts';
-import type { Terms } from '../entry/terms.ts';
 import type { Scope } from '../scope/scope.ts';
 import type { Transactions } from '../scope/transactions.ts';
 import { RELEASED } from './draft.ts';
 import type { Flight } from './flights.ts';
 import { remainingMs } from './load.ts';
 import type { Reads } from './read.ts';
-import type { Lookup } from './request.ts';
+import type { Lookup, ReadTerms } from './request.ts';
 
 const FILL_READERS = {
   ttl: (ttl: unknown, name: string): number => remainingMs(ttl as Duration, name),
@@ -20,12 +19,11 @@ export function lookup(
   reads: Reads,
   transactions: Transactions,
   scope: Scope,
-  terms: Terms,
+  terms: ReadTerms,
   name: string,
-  patience: Omit<Lookup, 'flight'>,
 ): Promise<LookupResult<unknown>> {
   return new Promise((resolve, reject) => {
-    const lookup: Lookup = { ...patience, flight: undefined };
+    const lookup: Lookup = { flight: undefined };
     const lend = (context: LoadContext): unknown =>
       terms.signal?.aborted
         ? RELEASED

@@ -48,6 +48,14 @@ export class Misses {
     return reply.promise;
   }
 
+  /** The same for the reads of several callers, who lend their own slots. Each has its own outcome. */
+  loadEach(reads: readonly Read[]): Map<Read, Promise<unknown>> {
+    const waiters = reads.flatMap((read) => this.#waitersFor([read], new Reply(1)));
+    const outcomes = new Map(waiters.map(({ read, reply }) => [read, (reply as Reply).promise]));
+    if (waiters.length > 0) void this.#miss(waiters, new Reply(0));
+    return outcomes;
+  }
+
   /** Loads keys again in the background, except those that this process is loading already. */
   refresh(due: readonly Read[]): void {
     const flights = this.#flights;

@@ -63,12 +63,34 @@ export class Reads {
     return terms.parent ? terms.parent.follow(values) : values;
   }
 
+  /** For reads that different callers have made, each under its own `termsHere`: one loader call, and an outcome for each. */
+  async readEach(
+    scope: Scope,
+    calls: readonly { readonly name: string; readonly terms: ReadTerms }[],
+    loadMany: ManyLoader<unknown>,
+  ): Promise<unknown[]> {
+    const batch: Batch = { loadMany, markReads: new Map(), misses: [], due: [], audited: [] };
+    const reads = calls.map(
+      ({ name, terms }) => new Read(scope, terms, name, undefined, batch, this.#ticket(terms), this.#chance(terms)),
+    );
+    const values = await mapChunks(reads, (chunk) => this.#readChunk(chunk));
+    this.#misses.refresh(batch.due);
+    this.#audits.start(batch.audited);
+    const missed = new Set(batch.misses);
+    // The loader is tracked as its first read asks, so the strictest go first.
+    const inOrder = reads
+      .filter((read) => missed.has(read))
+      .sort((one, other) => +other.terms.tracked - +one.terms.tracked);
+    const loading = this.#misses.loadEach(inOrder);
+    return reads.map((read, index) => loading.get(read) ?? values[index]);
+  }
+
   /**
    * Adds to a read's terms what follows from where it is made. Inside a loader it bypasses the local tier, or an old
    * copy would be stored in the fleet as part of a new value. Inside a tracked loader it is tracked too.
    */
   termsHere(scope: Scope, terms: ReadTerms): ReadTerms {
-    const loader = runningLoader();
+    const loader = scope.holdsSessions ? undefined : runningLoader();
     const transaction = this.#transactions.around(scope);
     if (!loader && !transaction) return terms;
     const parent = loader?.dependencies?.owner === this.#context.fleet ? loader.dependencies : undefined;
@@ -117,9 +139,8 @@ export class Reads {
 
   /** The keys that the local tier lacks go to each node in one call. */
   async #readChunk(reads: readonly Read[]): Promise<unknown[]> {
-    const ticket = reads[0]?.ticket;
-    if (!ticket) return this.#readAllFromFleet(reads);
-    const copies = reads.map((read) => this.#fromTier(read, ticket));
+    if (!reads.some(({ ticket }) => ticket)) return this.#readAllFromFleet(reads);
+    const copies = reads.map((read) => (read.ticket ? this.#fromTier(read, read.ticket) : NONE));
     const local = copies.some((copy) => copy instanceof Promise) ? await Promise.all(copies) : copies;
     const rest = reads.filter((_, index) => local[index] === NONE);
     if (rest.length === 0) return local;
@@ -158,6 +179,7 @@ export class Reads {
   #localHit(read: Read, copy: Entry, value: unknown): unknown {
     if (value === NONE) return NONE;
     this.#context.tally.localHit(read);
+    read.terms.onServed?.(copy);
     if (read.terms.audit > 0) this.#audits.consider(read, copy);
     return value;
   }

@@ -15,12 +15,23 @@ export interface ReadTerms extends Terms, Needs {
   readonly parent?: Dependencies | undefined;
   /** Set for a `lookup`, whose caller does the loader's work. */
   readonly lookup?: Lookup | undefined;
+  /** Set if another's lease is waited for only so long. */
+  readonly patience?: Patience | undefined;
+  /** Is told which entry answers the read. */
+  readonly onServed?: ((entry: Entry) => void) | undefined;
+}
+
+export interface Patience {
+  readonly startedAt: number;
+  readonly waitMs: number;
+  /**
+   * Set for a call from inside a batch: the loaders that wait for that call. It takes a lease over from them at once,
+   * and from others when its time is up. Without this, a read whose time is up loads without a lease.
+   */
+  readonly blocked?: ReadonlySet<unknown>;
 }
 
 export interface Lookup {
-  readonly startedAt: number;
-  /** How long another's lease is waited for; `undefined` for as long as `getOrLoad` would. */
-  readonly waitMs: number | undefined;
   /** The flight that the caller is lent. */
   flight: Flight | undefined;
 }

@@ -93,14 +93,14 @@ export class Waiter {
   /** How much longer it waits for others. `waitFor` counts from the lookup's start, or the lease's if that is earlier. */
   patienceMs(now: number): number {
     const { terms, found } = this.read;
-    if (terms.lookup?.waitMs === undefined) return this.#hasJoinedTooOften ? 0 : Infinity;
-    const leasedAt = found?.entry?.kind === Kind.placeholder ? found.entry.startedAt : Infinity;
-    return Math.max(Math.min(terms.lookup.startedAt, leasedAt) + terms.lookup.waitMs - now, 0);
+    if (!terms.patience) return this.#hasJoinedTooOften ? 0 : Infinity;
+    const leasedAt = terms.lookup && found?.entry?.kind === Kind.placeholder ? found.entry.startedAt : Infinity;
+    return Math.max(Math.min(terms.patience.startedAt, leasedAt) + terms.patience.waitMs - now, 0);
   }
 
   /** Notes another process's lease on the key, and says whether to wait for it. */
   waitsFor(nonce: string): boolean {
-    if (this.read.terms.lookup?.waitMs !== undefined) return true;
+    if (this.read.terms.patience) return true;
     if (nonce !== this.lease) this.leasesAwaited++;
     this.lease = nonce;
     return this.leasesAwaited <= MAX_LOADS_AWAITED;
@@ -111,8 +111,8 @@ export class Waiter {
     this.leasesAwaited = MAX_LOADS_AWAITED;
   }
 
-  /** A lookup with `waitFor` goes by the time instead. */
+  /** A read with `patience` goes by the time instead. */
   get #hasJoinedTooOften(): boolean {
-    return this.futileJoins >= MAX_LOADS_AWAITED && this.read.terms.lookup?.waitMs === undefined;
+    return this.futileJoins >= MAX_LOADS_AWAITED && !this.read.terms.patience;
   }
 }

@@ -1,5 +1,6 @@
 import { LocalCache } from '@ringway/local';
 import { DEFAULTS, type FilterSize, type NamespaceSettings } from '@ringway/options';
+import type { SessionIds } from '../../session-ids.ts';
 import { Keyspace } from '../entry/keyspace.ts';
 import { DEFAULT_TERMS, refineTerms, type Terms } from '../entry/terms.ts';
 import type { FleetFilter } from '../filter/fleet-filter.ts';
@@ -15,6 +16,8 @@ export interface Scope {
   readonly counts: Counts;
   readonly clearable: boolean;
   readonly ignoresTransactions: boolean;
+  /** Whether its keys are the ids of sessions, which are state and no copy of anything. */
+  readonly holdsSessions: boolean;
   /** Its own limit on loads, if it has one, and then those above it. */
   readonly limits: readonly Slots[];
   /** Set by any opening of the namespace, earlier or later: a write that passed it by would deny a real key. */
@@ -26,13 +29,15 @@ type CreateFilter = (keyspace: Keyspace, size: FilterSize) => FleetFilter;
 /** Opens scopes. A namespace that is opened again, say once per request, keeps its limit, filter and `clearable`. */
 export class Scopes {
   readonly #tally: Tally;
+  readonly #sessionIds: SessionIds;
   readonly #createFilter: CreateFilter;
   readonly #limits = new LocalCache<string, Slots>({ maxEntries: MAX_REMEMBERED, policy: 'lru' });
   readonly #clearable = new LocalCache<string, true>({ maxEntries: MAX_REMEMBERED, policy: 'lru' });
   /** In order of last opening. */
   readonly #filters = new Map<string, FleetFilter>();
 
-  constructor(tally: Tally, createFilter: CreateFilter) {
+  constructor(tally: Tally, sessionIds: SessionIds, createFilter: CreateFilter) {
+    this.#sessionIds = sessionIds;
     this.#tally = tally;
     this.#createFilter = createFilter;
   }
@@ -44,7 +49,7 @@ export class Scopes {
   root(settings: NamespaceSettings & { readonly prefix?: string | undefined }): Scope {
     const keyspace = Keyspace.root(settings.prefix);
     const terms = { ...DEFAULT_TERMS, tagPrefix: keyspace.tagPrefix };
-    return this.#open(keyspace, settings, { terms, limits: [], ignoresTransactions: false });
+    return this.#open(keyspace, settings, { terms, limits: [], ignoresTransactions: false, holdsSessions: false });
   }
 
   child(parent: Scope, name: string, settings: NamespaceSettings): Scope {
@@ -54,7 +59,7 @@ export class Scopes {
   #open(
     keyspace: Keyspace,
     settings: NamespaceSettings,
-    parent: Pick<Scope, 'terms' | 'limits' | 'ignoresTransactions'>,
+    parent: Pick<Scope, 'terms' | 'limits' | 'ignoresTransactions' | 'holdsSessions'>,
   ): Scope {
     const { terms: inherited, limits: above } = parent;
     const { maxConcurrentLoads, maxQueuedLoads = DEFAULTS.maxQueuedLoads } = settings;
@@ -65,10 +70,13 @@ export class Scopes {
     const limits = maxConcurrentLoads ? [this.#limit(keyspace, maxConcurrentLoads, maxQueuedLoads), ...above] : above;
     const ownFilter = settings.filter && this.#sizeFilter(keyspace, settings.filter);
     const filters = this.#filters;
+    const holdsSessions = settings.sessions ?? parent.holdsSessions;
+    if (holdsSessions) this.#sessionIds.add(keyspace.name, keyspace.storedKey(''));
     return {
       keyspace,
       terms: { ...terms, standingMarks: terms.marks },
       ignoresTransactions: settings.ignoreTransactions ?? parent.ignoresTransactions,
+      holdsSessions,
       counts: this.#tally.countsOf(keyspace.name),
       clearable,
       limits,

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type Bus, type BusFactory, type CancelTimer, messageOf, RingwayError } from '@ringway/contract';
+import { type Bus, type BusFactory, type CancelTimer, describeThrown, RingwayError } from '@ringway/contract';
 import type { Context } from '../context.ts';
 import type { LocalTier } from './local-tier.ts';
 
@@ -102,7 +102,7 @@ export class Coherence {
       if (this.#cancelRetry || this.#closed) return;
       const { clock, events } = this.#context;
       if (keys !== 'all') {
-        events.report(new RingwayError('BUS_FAILED', `A write was not announced: ${messageOf(cause)}`, { cause }));
+        events.report(new RingwayError('BUS_FAILED', `A write was not announced: ${describeThrown(cause)}`, { cause }));
       }
       const retry = (): void => {
         this.#cancelRetry = undefined;

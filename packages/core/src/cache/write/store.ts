@@ -13,6 +13,19 @@ import type { Spread } from '../lease/spread.ts';
 /** Makes the entry for one try. `capMs` is the longest life that its nodes allow. */
 export type MakeEntry = (origin: Origin, capMs: number) => Entry;
 
+/** Makes a write depend on what the nodes hold. */
+export interface Condition {
+  /** Sees the holds of each try before any node is written. If it says no, the write ends there and is refused. */
+  allows(holds: readonly Hold[], entry: Entry): boolean;
+  /** For a `set`: what one node gets in place of `entry`, or `undefined` to leave the node as it is. */
+  entryFor?(hold: Hold, entry: Entry): Entry | undefined;
+  /** If not, a conflict refuses the write, and its caller starts again from a new read. */
+  readonly retries: boolean;
+  /** When the value came to be, if that was before the write. */
+  readonly origin?: Origin | undefined;
+  isRefused: boolean;
+}
+
 /** One `set` or `replace`. */
 export interface Storing {
   readonly key: string;
@@ -21,6 +34,7 @@ export interface Storing {
   readonly spread?: Spread | undefined;
   /** Set for a `replace`, which writes only the nodes whose entry passes this, and empties the others. */
   readonly isReplaceable?: ((hold: Hold) => Promise<boolean>) | undefined;
+  readonly condition?: Condition | undefined;
   /** The entry, once a node has taken it. */
   stored?: Entry | undefined;
 }
@@ -34,7 +48,7 @@ export interface Storing {
  *     other:                                    delete
  */
 export async function store(entries: Entries, write: Storing): Promise<boolean> {
-  const { key, spread } = write;
+  const { key, spread, condition } = write;
   let isConfirmed = true;
   for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
     if (conflicts > 0) await entries.beforeRetry(conflicts);
@@ -44,8 +58,13 @@ export async function store(entries: Entries, write: Storing): Promise<boolean> 
       spread?.discard();
       return entries.fleet.invalidate(key);
     }
+    if (attempt.hasConflict && condition?.retries === false) condition.isRefused = true;
+    if (condition?.isRefused && !condition.retries) {
+      if (!attempt.hasLanded) spread?.discard();
+      return true;
+    }
     if (!attempt.hasConflict) {
-      if (write.isReplaceable && !write.stored) spread?.discard();
+      if (condition?.isRefused || (write.isReplaceable && !write.stored)) spread?.discard();
       return confirmed && isConfirmed;
     }
     if (write.isReplaceable) isConfirmed &&= confirmed;
@@ -73,12 +92,13 @@ class Attempt {
   }
 
   run(plan: Plan, isFirst: boolean): Promise<boolean> {
-    const { key, making, spread, isReplaceable } = this.#write;
+    const { key, making, spread, isReplaceable, condition } = this.#write;
     const { fleet, clock, seen } = this.#entries;
     // The old holders store the value too, for a process that is one phase behind.
     const { targets, oldHolders } = plan;
     const holders = oldHolders.length === 0 ? targets : [...new Set([...targets, ...oldHolders])];
-    const known = isFirst && holders.length === 1 && !spread && !isReplaceable ? seen.get(key) : undefined;
+    const known =
+      isFirst && holders.length === 1 && !spread && !isReplaceable && !condition ? seen.get(key) : undefined;
     if (!known || known.node !== plan.grantor)
       return this.#takeAndPut(plan, isReplaceable ? plan.waves.flat() : holders);
     const origin = { startedAt: clock.now(), change: fleet.stamp };
@@ -118,7 +138,7 @@ class Attempt {
 
   async #takeAndPut(plan: Plan, nodes: readonly Node[]): Promise<boolean> {
     const entries = this.#entries;
-    const { key, making, spread, isReplaceable } = this.#write;
+    const { key, making, spread, isReplaceable, condition } = this.#write;
     // A set's chunks go before its versions are taken, since they may take longer than a placeholder lasts.
     if (spread && !isReplaceable && !(await spread.cover(nodes))) {
       spread.discard();
@@ -140,7 +160,12 @@ class Attempt {
       this.hasConflict = true;
       return true;
     }
-    const entry = make(placeholder, isReplaceable ? Infinity : (plan.targets[0] as Node).maxTtlMs);
+    const entry = make(condition?.origin ?? placeholder, isReplaceable ? Infinity : (plan.targets[0] as Node).maxTtlMs);
+    const taken = condition ? holds.filter((hold) => hold instanceof Hold) : [];
+    if (condition && !condition.allows(taken, entry)) {
+      condition.isRefused = true;
+      return true;
+    }
     return entries.fleet.sweep(isReplaceable ? withLeader(plan.waves, holds) : plan.waves, (node) => {
       if (!nodes.includes(node)) return node.invalidate(key);
       const hold = holds[nodes.indexOf(node)];
@@ -153,12 +178,14 @@ class Attempt {
   async #setOn(
     node: Node,
     hold: Hold | undefined,
-    entry: Entry,
+    wanted: Entry,
     { targets }: Plan,
     isAlone: boolean,
   ): Promise<boolean> {
     const { clock, seen } = this.#entries;
-    const { key } = this.#write;
+    const { key, condition } = this.#write;
+    const entry = hold && condition?.entryFor ? condition.entryFor(hold, wanted) : wanted;
+    if (!entry) return true;
     const outcome = (await hold?.put(entry)) ?? 'failed';
     if (!targets.includes(node)) return outcome === 'done' ? this.#note(outcome, entry) : node.invalidate(key);
     if (outcome === 'failed') await node.invalidate(key);

@@ -17,7 +17,7 @@ import { holdsFreshValue } from '../tags/validity.ts';
 import type { Copies } from '../tier/copies.ts';
 import { addToFilter, Invalidator } from './invalidate.ts';
 import type { Lanes } from './lanes.ts';
-import { type MakeEntry, type Storing, store } from './store.ts';
+import { type Condition, type MakeEntry, type Storing, store } from './store.ts';
 import { touch } from './touch.ts';
 import { type Update, Updater } from './update.ts';
 
@@ -91,16 +91,23 @@ export class Writes {
     return { result, ...confirmation };
   }
 
-  set(scope: Scope, name: string, value: unknown, terms: Terms): Promise<Confirmation> {
+  set(scope: Scope, name: string, value: unknown, terms: Terms, condition?: Condition): Promise<Confirmation> {
     const names = [name];
     const invalidation = { scope, deleted: names, created: names };
-    return this.#defer(invalidation) ?? this.#store(invalidation, value, terms, undefined);
+    return this.#defer(invalidation) ?? this.#store(invalidation, value, terms, undefined, condition);
   }
 
-  async replace(scope: Scope, name: string, value: unknown, terms: Terms): Promise<ReplaceResult> {
+  async replace(
+    scope: Scope,
+    name: string,
+    value: unknown,
+    terms: Terms,
+    condition?: Condition,
+  ): Promise<ReplaceResult> {
     const invalidation = { scope, deleted: [name] };
     const result = { replaced: false };
-    const confirmation = await (this.#defer(invalidation) ?? this.#store(invalidation, value, terms, result));
+    const confirmation = await (this.#defer(invalidation) ??
+      this.#store(invalidation, value, terms, result, condition));
     return { ...result, ...confirmation };
   }
 
@@ -206,14 +213,16 @@ export class Writes {
     value: unknown,
     terms: Terms,
     result: { replaced: boolean } | undefined,
+    condition: Condition | undefined,
   ): Promise<Confirmation> {
     const { scope, deleted } = invalidation;
     const key = scope.keyspace.storedKey(deleted?.[0] as string);
     const payload = encodeToStore(this.#context, value, terms, terms.marks);
+    if (payload instanceof RingwayError && condition?.retries === false) throw payload;
     // The caller meant to replace the old value, so that must not stay.
     if (payload instanceof RingwayError) return this.#send([invalidation]).then(() => Promise.reject(payload));
     const tokens = terms.marks.length === 0 ? undefined : this.#invalidator.tokensFor(terms);
-    const write = this.#storing(key, payload, terms, tokens, result !== undefined);
+    const write = this.#storing(key, payload, terms, tokens, result !== undefined, condition);
     const put = (): Promise<boolean> => store(this.#entries, write);
     const putAndCheck = async (): Promise<boolean> => {
       const confirmed = (await put()) && (await tokens) !== 'unreachable';
@@ -221,7 +230,7 @@ export class Writes {
       return confirmed;
     };
     const send = (): Promise<boolean> =>
-      result ? this.#lanes.runAlone(key, putAndCheck) : this.#lanes.run(key, tokens ? putAndCheck : put);
+      result || condition ? this.#lanes.runAlone(key, putAndCheck) : this.#lanes.run(key, tokens ? putAndCheck : put);
     if (!scope.filter) return this.#run([invalidation], [key], send);
     return this.#run([invalidation], [key, ...blockKeys(invalidation)], async () => {
       return !(await Promise.all([send(), addToFilter(invalidation)])).includes(false);
@@ -234,6 +243,7 @@ export class Writes {
     terms: Terms,
     acquired: Promise<readonly Token[] | string> | undefined,
     isReplace: boolean,
+    condition: Condition | undefined,
   ): Storing {
     const { chunks, clock } = this.#entries;
     const isLarge = chunks.areNeededFor(storedBytes(terms.marks, payload.bytes.length), terms);
@@ -254,6 +264,7 @@ export class Writes {
       making: acquired?.then((tokens) => (typeof tokens === 'string' ? undefined : maker(tokens))) ?? maker([]),
       spread,
       isReplaceable: isReplace ? (hold) => holdsFreshValue(this.#marks, hold, terms, clock.now()) : undefined,
+      condition,
       stored: undefined,
     };
   }
