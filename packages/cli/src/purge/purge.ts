@@ -5,7 +5,6 @@ import { type Context, EXIT, type ExitCode } from '../command.ts';
 import { type ApplicationFlags, namespaceOf, openCache, prepareVisit, type Visit } from '../fleet/application.ts';
 import { checkListeners } from '../fleet/listeners.ts';
 import type { Names } from '../input/names.ts';
-import { requireUnit } from '../require-unit.ts';
 import { count } from '../terminal/figures.ts';
 import type { Terminal, Warning } from '../terminal/terminal.ts';
 import { lookFor } from './presence.ts';
@@ -51,7 +50,6 @@ interface Outcome {
 export async function purge(url: string, what: Purge, flags: PurgeFlags, context: Context): Promise<ExitCode> {
   const { terminal } = context;
   const { wait = '10s' } = flags;
-  requireUnit(wait, '--wait');
   const waitMs = finiteDuration(wait, '--wait');
   const visit = await prepareVisit(url, flags, context, { clearable: true });
   const warnings = [...visit.warnings, ...(await checkListeners(visit, visit.servers))];

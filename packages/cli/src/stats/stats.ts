@@ -74,10 +74,9 @@ function takesReads({ membership }: Server): boolean {
 }
 
 function readPace({ watch, interval, rounds }: StatsFlags): { rounds: number; intervalMs: number } {
-  // The library would take a bare 5 as milliseconds, and watch(1) as seconds.
-  const intervalMs = /\d\s*$/.test(interval ?? '') ? 0 : finiteDuration(interval ?? '2s', '--interval');
+  const intervalMs = finiteDuration(interval ?? '2s', '--interval');
   if (intervalMs < LEAST_INTERVAL_MS || intervalMs > MOST_INTERVAL_MS) {
-    throw new UsageError('--interval must have a unit and be from 100ms to 1d, such as 5s');
+    throw new UsageError('--interval must be from 100ms to 1d, such as 5s');
   }
   if (rounds !== undefined) return { rounds: wholeNumber(1)(rounds, '--rounds'), intervalMs };
   return { rounds: watch || interval !== undefined ? Infinity : 1, intervalMs };
