@@ -98,6 +98,7 @@ async function caughtUp(
   given?.addEventListener('abort', giveUp);
   let standby: CheckedOut | undefined;
   let isAsking = false;
+  let flushFailure: RingwayError | undefined;
   try {
     standby = await checkOut(replica, signal);
     for (let pauseMs = 1; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
@@ -109,12 +110,14 @@ async function caughtUp(
         standby.release('reuse');
         return new RingwayError('MISCONFIGURED', 'The replica is not a streaming standby, so its lag cannot be known');
       }
-      if (pauseMs === 1 && !isFlushed) flushSoon(primary, position).catch((error: RingwayError) => wait.abort(error));
+      if (flushFailure) throw flushFailure;
+      if (pauseMs === 1 && !isFlushed)
+        flushSoon(primary, position).catch((error: RingwayError) => (flushFailure = error));
       await sleep(pauseMs, undefined, { signal });
     }
   } catch (error) {
     standby?.release(isAsking && !isRefusal(error) ? 'close' : 'reuse');
-    if (signal.reason instanceof RingwayError) return signal.reason;
+    if (flushFailure) return flushFailure;
     if (signal.aborted) return new RingwayError('TIMEOUT', `The replica did not catch up within ${maxWaitMs} ms`);
     return databaseError('The replica failed', error);
   } finally {
