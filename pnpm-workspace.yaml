@@ -2,15 +2,18 @@ packages:
   - packages/*
   - test/bench
   - test/next
+  - test/orm
   - test/postgres-server
   - examples
   - examples/next-app
 
 # These work without their install scripts, which build optional speed-ups or only check the install.
 ignoredBuiltDependencies:
+  - "@prisma/engines"
   - cpu-features
   - esbuild
   - msgpackr-extract
+  - prisma
   - protobufjs
   - sharp
   - ssh2

@@ -61,6 +61,17 @@ jobs:
       - run: node test/scripts/install-programs.mjs
       - run: .ci/run next
 
+  orm:
+    name: Under real ORMs, and behind PgBouncer
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
+        with:
+          node-version: 20
+      - run: .ci/run orm
+
   oldest:
     name: The package on the oldest Node that it allows
     runs-on: ubuntu-24.04

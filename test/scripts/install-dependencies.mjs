@@ -1,25 +1,20 @@
 // Installs from the lockfile with the pinned pnpm, on a machine that has only Node and npm.
 import { readManifest, root, run } from './checkout.mjs';
 
-/** Next.js is over 300 MB, so only its own check installs it. */
+/** Next.js and the ORMs are over 300 MB each, so only their own checks install them. */
 const NEXT = ['@ringway/test-next', '@ringway/next-example'];
-const WITHOUT_NEXT = NEXT.flatMap((name) => ['--filter', `!${name}`]);
+const ORM = '@ringway/test-orm';
+const LIGHT = [...NEXT, ORM].map((name) => `!${name}`);
+
+const filters = (...names) => names.flatMap((name) => ['--filter', name]);
 
 /** The demo and the tests run from source, so they need no build. */
 const SCOPES = {
-  demo: ['--filter', 'ringway', '--ignore-scripts'],
-  tests: [
-    '--filter',
-    'ringway',
-    '--filter',
-    './packages/*',
-    '--filter',
-    './test/*',
-    ...WITHOUT_NEXT,
-    '--ignore-scripts',
-  ],
-  next: [...['ringway', ...NEXT].flatMap((name) => ['--filter', name]), '--ignore-scripts'],
-  all: WITHOUT_NEXT,
+  demo: [...filters('ringway'), '--ignore-scripts'],
+  tests: [...filters('ringway', './packages/*', './test/*', ...LIGHT), '--ignore-scripts'],
+  next: [...filters('ringway', ...NEXT), '--ignore-scripts'],
+  orm: [...filters('ringway', './packages/*', ORM), '--ignore-scripts'],
+  all: filters(...LIGHT),
 };
 
 const scope = SCOPES[process.argv[2]];

@@ -1,5 +1,5 @@
 // Installs the programs that the tests start. The servers are needed even beside a container engine,
-// since the tests of logins, TLS and socket paths always run them locally.
+// since the tests of logins, TLS and socket paths always run them locally. The argument `orm` adds PgBouncer.
 import { spawnSync } from 'node:child_process';
 import { run } from './checkout.mjs';
 
@@ -38,6 +38,8 @@ const NEEDS = [
   { name: 'the SASL modules', found: !hasApt || hasDebianPackage('libsasl2-modules'), apt: 'libsasl2-modules' },
   { name: 'pymemcache', found: succeeds('/usr/bin/python3', '-c', 'import pymemcache'), apt: 'python3-pymemcache' },
 ];
+if (process.argv[2] === 'orm')
+  NEEDS.push({ name: 'PgBouncer', found: hasProgram('pgbouncer'), apt: 'pgbouncer', brew: 'pgbouncer' });
 
 function namesOf(needs) {
   return needs.map((need) => need.name).join(', ');

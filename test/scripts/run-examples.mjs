@@ -8,7 +8,7 @@ const directory = join(root, 'examples');
 
 function commandOf(name) {
   if (name === 'vitest-suite') return ['npx', 'vitest', 'run', '--root', join(directory, name)];
-  const file = name.endsWith('.ts') ? name : join(name, 'main.ts');
+  const file = /\.(ts|mjs)$/.test(name) ? name : join(name, 'main.ts');
   return existsSync(join(directory, file)) ? [process.execPath, '--import', 'tsx', join(directory, file)] : undefined;
 }
 
