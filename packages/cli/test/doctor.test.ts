@@ -152,6 +152,10 @@ test('--ca trusts a private authority, and --cert answers a demand for a client 
   expect((await examine(url)).problems[0].remedy).toContain('--ca');
   expect((await examine(url, '--ca', cert)).code).toBe(1);
   expect(await examine(url, '--ca', cert, '--cert', cert, '--key', key)).toMatchObject({ code: 0, status: 'ok' });
+  expect(await json(['doctor', url.replace('s://', '://'), '--ca', cert])).toMatchObject({
+    code: 2,
+    error: { message: expect.stringMatching(/^--ca is set, but no URL uses TLS/) },
+  });
   writeFileSync(cert, 'not a certificate');
   expect((await json(['doctor', url, '--ca', cert])).error.message).toContain('needs a PEM file');
 });

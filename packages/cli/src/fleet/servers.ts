@@ -4,7 +4,7 @@ import { inspect } from 'node:util';
 import { type GroupSettings, messageOf, type NodeAddress } from '@ringway/contract';
 import { mapInChunks, nodeId } from '@ringway/core';
 import { createDiscovery } from '@ringway/discovery';
-import { finiteDuration, parseFleetUrl } from '@ringway/options';
+import { checkTlsIsUsed, finiteDuration, parseFleetUrl } from '@ringway/options';
 import { nodeName } from '@ringway/ring';
 import { storeSettingsOf } from '@ringway/wiring';
 import { UsageError } from '../usage-error.ts';
@@ -74,7 +74,15 @@ export async function listServers(configuration: CacheConfiguration, flags: Conn
   for (const [role, url] of Object.entries({ gutter, bus })) {
     if (url !== undefined) add(role as Role, parseFleetUrl(url, { what: role }).nodes);
   }
-  return [...servers.values()];
+  const listed = [...servers.values()];
+  const option = flags.ca === undefined ? flags.cert && '--cert' : '--ca';
+  if (option)
+    checkTlsIsUsed(
+      listed.map(({ address }) => address),
+      { tls },
+      option,
+    );
+  return listed;
 }
 
 export function timeoutOf({ settings }: CacheConfiguration, { timeout }: ConnectionFlags): number {
