@@ -1,6 +1,7 @@
 import { createLayout, Fleet, type Layout } from '@ringway/core';
 import { CACHE_READERS, type Phase, readConfiguration } from '@ringway/options';
 import { specOf } from '@ringway/wiring';
+import { gains } from '../src/fleet/record/arrangement.ts';
 
 /** A fleet, and when the change to it began. Without a time, the stamps alone tell older entries from newer ones. */
 export interface Stage {
@@ -92,11 +93,9 @@ export class ByHand {
   #enter(phase: Phase | undefined, changesBegun = 0): void {
     if (this.#stop.signal.aborted) return;
     const stages = this.#stages;
-    const changes = stages.slice(1).map(({ layout, since = -Infinity }, index) => ({
-      from: stages[index].layout.topology,
-      to: layout.topology,
+    const fences = stages.slice(1).map(({ layout, since = -Infinity }, index) => ({
+      covers: gains(stages[index].layout.topology, layout.topology, []),
       earlierStamps: [0, index + 1] as const,
-      gone: [],
       since,
     }));
     this.#fleet.arrange({
@@ -104,8 +103,8 @@ export class ByHand {
       to: { layout: stages.at(-1).layout, gone: [] },
       phase,
       struck: [],
-      stamp: changes.length,
-      history: { changes, floor: -Infinity, stamps: undefined },
+      stamp: fences.length,
+      history: { fences, floor: -Infinity, stamps: undefined },
       changesBegun,
     });
   }

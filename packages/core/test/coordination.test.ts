@@ -25,6 +25,7 @@ describe('a change', () => {
     const changed = watch(proposer.setNodes('memory://b,c'));
     await rig.settle();
     await proposer.close();
+    await busy(rig, [other], 3);
     await rig.clock.advance('2m');
     expect([changed.error.code, other.stats().phase, namesOf(other)]).toEqual(['CLOSED', undefined, ['b', 'c']]);
   });
@@ -184,18 +185,18 @@ describe('a lost record', () => {
     const cache = await rig.open(ON);
     await setAll(cache, 'v');
     await evict(rig, 'ab');
-    await busy(rig, [cache], 2);
+    await busy(rig, [cache], 3);
     expect([await rig.holders(KEY), (await cache.getMany(KEYS)).size]).toEqual([['a', 'b'], 60]);
   });
 
   it('is not trusted for a lease when a process that has slept puts it back', async () => {
-    const rig = createRig('memory://a');
+    const rig = createRig('memory://a,c');
     const [sleeper, other] = [await rig.open(ON), await rig.open(ON)];
     await rig.clock.advance('10s');
     watch(other.setNodes('memory://a,b'));
     await rig.clock.advance('2m');
     await setAll(other, 'old');
-    await evict(rig, 'ab');
+    await evict(rig, 'abc');
     expect(await sleeper.delete(KEYS)).toEqual({ confirmed: false });
     await busy(rig, [other], 5);
     expect([await valuesIn(other), namesOf(sleeper)]).toEqual([new Set(), ['a', 'b']]);
@@ -237,7 +238,6 @@ describe('a process that disagrees with the record', () => {
     ['has no secret', { fleetSecret: 'one' }, {}],
     ['has a secret', {}, { fleetSecret: 'one' }],
     ['has another secret', { fleetSecret: 'one' }, { fleetSecret: 'two' }],
-    ['has other ring settings', {}, { replicas: 2 }],
   ])('because it %s reports that, writes nothing and uses its loader', async (_, first, second) => {
     const rig = createRig('memory://a,b');
     await (await rig.open({ ...ON, ...first })).set('k', 'cached');
@@ -245,7 +245,7 @@ describe('a process that disagrees with the record', () => {
     expect([await odd.getOrLoad('k', () => 'loaded'), await odd.delete('k')]).toEqual(['loaded', { confirmed: false }]);
     await busy(rig, [odd], 10);
     expect(rig.errors).toMatchObject([{ code: 'MISCONFIGURED' }]);
-    expect(rig.requests({ by: odd }).filter(({ op, key }) => op !== 'get' || key !== KEY)).toEqual([]);
+    expect(rig.requests({ by: odd }).filter(({ op, key }) => op !== 'get' || !key.startsWith(KEY))).toEqual([]);
     expect(await odd.close()).toEqual({ unconfirmed: 1 });
   });
 
@@ -273,7 +273,7 @@ describe('a view lease', () => {
     times[running] += 2999;
     expect(await rig.trace(() => cache.get('k'))).toEqual(['get a k']);
     times[running] += 1;
-    expect(await rig.trace(() => cache.get('k'))).toEqual([`get a ${KEY}`, 'get a k']);
+    expect(await rig.trace(() => cache.get('k'))).toEqual(['get a k', `get a ${KEY}`, `get a ${KEY}:votes`]);
   });
 
   it('is checked twice for 60 reads that overlap, and once for a batch', async () => {
@@ -306,7 +306,11 @@ describe('a view lease', () => {
     const rig = createRig(`memory://${hosts}`);
     const cache = await rig.open({ ...ON, pointsPerWeight: 16 });
     const before = rig.requests({ key: KEY }).length;
-    await busy(rig, [cache], 30);
+    for (let calls = 0; calls < 60; calls++) {
+      await rig.clock.advance(500);
+      await cache.get('k');
+    }
+    await rig.settle();
     expect(rig.requests({ key: KEY }).length - before).toBe(100 * 20);
     expect((await rig.node(hosts[0]).get(KEY)).bytes.length).toBeLessThan(600);
   });

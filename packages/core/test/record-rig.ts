@@ -1,3 +1,4 @@
+import { onTestFinished, vi } from 'vitest';
 import { recordKey } from '../src/fleet/record/format.ts';
 import { numbered } from './rig.ts';
 
@@ -17,3 +18,16 @@ export async function busy({ clock }, clients, seconds) {
     await clock.advance(1000);
   }
 }
+
+/** No option: the rig's own default is a fixed fleet. */
+export const BARE = { coordinate: undefined };
+
+/** Collects the process's warnings for the rest of the test. */
+export function warnings() {
+  const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  onTestFinished(() => warn.mockRestore());
+  return () => warn.mock.calls.map(([message]) => message);
+}
+
+export const writesOf = (rig, pattern = {}) =>
+  rig.requests(pattern).filter(({ op }) => op === 'put' || op === 'delete');

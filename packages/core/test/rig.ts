@@ -60,7 +60,8 @@ export function createRig(usualUrl = 'memory://a') {
       }
       return store;
     };
-    const all = { clock, stores: { memory }, ...options };
+    // A fixed fleet keeps the record's requests out of the traces. The tests of the record turn it on.
+    const all = { clock, stores: { memory }, ...(!options.discover && { coordinate: false }), ...options };
     by = await openHeld(create, url, all);
     optionsOf.set(by, all);
     by.on('error', (error) => errors.push(error));

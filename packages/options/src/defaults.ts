@@ -34,5 +34,7 @@ export const DEFAULTS = {
   gutterTtl: 10_000,
   discoverEvery: 10_000,
   viewLease: 3000,
+  settleFor: 30_000,
+  ejectAfter: 30_000,
   switchFor: 300_000,
 } as const;

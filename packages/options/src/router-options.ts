@@ -12,6 +12,7 @@ import {
   invalidOption,
   numberWhere,
   oneOf,
+  positiveDuration,
   type Read,
   type Reader,
   removedOption,
@@ -31,7 +32,7 @@ export interface RouterOptions extends SetNodesOptions, GroupOptions {
   readonly timeout?: Duration | undefined;
   /** The deadline for opening a connection. Default 2 s, or `timeout` if that is longer. */
   readonly connectTimeout?: Duration | undefined;
-  /** How often an ejected node is probed: at most 1 s. Default 500 ms. */
+  /** How often a node that is down is probed: at most 1 s. Default 500 ms. */
   readonly probeInterval?: Duration | undefined;
   /** The most that is stored under one key. Default 1,047,552, which fits memcached's default limit. */
   readonly maxValueBytes?: number | undefined;
@@ -51,9 +52,13 @@ export interface RouterOptions extends SetNodesOptions, GroupOptions {
   readonly pointsPerWeight?: number | undefined;
   /**
    * Follows a record of the fleet that the nodes hold, so that all processes change it together. A string names the
-   * record. Default on with `discover`, and otherwise off.
+   * record, and `false` fixes the fleet. Default on for a cache, and for a router only with `discover`.
    */
   readonly coordinate?: boolean | string | undefined;
+  /** How long a list of nodes must be the only one that processes want before the fleet follows it. Default 30 s. */
+  readonly settleFor?: Duration | undefined;
+  /** How long a node is down before the others take its keys. Default 30 s; for a router `Infinity`, which is never. */
+  readonly ejectAfter?: Duration | undefined;
   /** For how long one reading of the record is trusted. The process that makes the record decides. Default 3 s. */
   readonly viewLease?: Duration | undefined;
   /** Signs the record. With it, this process's login also goes to hosts that only the record names. */
@@ -159,6 +164,8 @@ export const ROUTER_READERS = {
   since: removed,
   ...PACE_READERS,
   coordinate,
+  settleFor: phaseLength,
+  ejectAfter: positiveDuration,
   viewLease,
   fleetSecret,
   discover: (value: unknown, name: string): DiscoveryKind | DiscoverFunction =>

@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { NodeAddress } from '@ringway/contract';
-import { Coordinator, destination, type Fleet, type Proposal, recordKey } from '@ringway/core';
+import { Coordinator, destination, type Fleet, type Proposal, recordKey, Upkeep, urlOfList } from '@ringway/core';
 import { type Configuration, DEFAULTS, type RouterSettings } from '@ringway/options';
-import { ringOf, Sides, settingsOf, sideOf } from './sides.ts';
+import { membersOf, ringOf, settingsOf } from './lists.ts';
+import type { Neighbour } from './neighbours.ts';
+import { Sides } from './sides.ts';
 import type { Changer } from './steering.ts';
 
 /** A node that is down refuses requests without I/O, so trying often costs nothing. */
@@ -10,15 +12,17 @@ const TRIES_PER_PROBE = 5;
 /** Processes notice a change up to one poll apart, and caches of DNS add to that. */
 const POLLS_PER_ANNOUNCEMENT = 3;
 
-export function isCoordinated({ coordinate, discover }: RouterSettings): boolean {
-  return Boolean(coordinate ?? discover);
+type Client = 'cache' | 'router';
+
+export function isCoordinated({ coordinate, discover }: RouterSettings, client: Client): boolean {
+  return Boolean(coordinate ?? discover ?? client === 'cache');
 }
 
 /** Two applications that only discover the same nodes may differ in their ring settings, and must stay apart. */
-function keyOf(settings: RouterSettings & { readonly prefix?: string | undefined }): string {
-  const { coordinate, prefix = '' } = settings;
+function recordKeyOf(settings: RouterSettings & { readonly prefix?: string | undefined }): string {
+  const { coordinate, discover, prefix = '' } = settings;
   const name = typeof coordinate === 'string' ? coordinate : '';
-  return recordKey(coordinate === undefined ? [name, prefix, ringOf(settings)] : [name, prefix]);
+  return recordKey(coordinate === undefined && discover ? [name, prefix, ringOf(settings)] : [name, prefix]);
 }
 
 /** Changes the fleet of every process, by proposals to the record. */
@@ -29,65 +33,84 @@ export class Coordination implements Changer {
   readonly #fleet: Fleet;
   readonly #settings: RouterSettings;
   readonly #sides: Sides;
-  #ownNodes: readonly NodeAddress[] | undefined;
+  #ownNodes: readonly NodeAddress[] = [];
 
-  constructor(fleet: Fleet, { nodes, settings }: Configuration) {
+  /** `found` is the process's own list, if it has one yet. */
+  constructor(fleet: Fleet, { nodes, settings }: Configuration, found: readonly NodeAddress[] | undefined) {
     this.#fleet = fleet;
     this.#settings = settings;
-    this.#sides = new Sides(settings);
+    this.key = recordKeyOf(settings);
+    this.#sides = new Sides(settings, this.key);
     this.#sides.name(nodes);
-    this.key = keyOf(settings);
     this.coordinator = new Coordinator(fleet, {
       key: this.key,
       secret: settings.fleetSecret,
       leaseMs: settings.viewLease ?? DEFAULTS.viewLease,
-      ring: sideOf(nodes, settings).ring,
       retryMs: (settings.probeInterval ?? DEFAULTS.probeInterval) / TRIES_PER_PROBE,
-      layoutOf: (side) => this.#sides.layoutOf(side),
+      directory: this.#sides,
+      aliases: this.#sides.aliases,
+    });
+    if (found) this.takeAsOwn(found);
+  }
+
+  /** Whether the record's name does not depend on the ring settings. */
+  get isNamed(): boolean {
+    return this.#settings.coordinate !== undefined || !this.#settings.discover;
+  }
+
+  asNeighbour(): Neighbour {
+    const lists = (): string[][] =>
+      [this.#ownNodes, this.#fleet.layout.spec.nodes].map((nodes) => [...membersOf(nodes).keys()]);
+    return { recordKey: this.key, isExplicit: this.#settings.coordinate !== undefined, lists };
+  }
+
+  /** Lets this process vote: for its own list, and on nodes that are down. A command does not. */
+  vote(client: Client): void {
+    const { settleFor = DEFAULTS.settleFor, discover } = this.#settings;
+    // A router's values carry no time, so those on a node that returns could not be ignored.
+    const { ejectAfter = client === 'cache' ? DEFAULTS.ejectAfter : Infinity } = this.#settings;
+    this.coordinator.upkeep = new Upkeep(this.#sides, this.#fleet.events, {
+      ...paceOf(this.#settings, false),
+      settleForMs: settleFor,
+      ejectAfterMs: ejectAfter,
+      discovers: discover !== undefined,
     });
   }
 
-  /** Whether the record's name was chosen, and so does not depend on the ring settings. */
-  get isNamed(): boolean {
-    return this.#settings.coordinate !== undefined;
-  }
-
-  /** Reads the record for the first time. `nodes` are this process's own list, if it has one yet. */
-  async join(nodes: readonly NodeAddress[] | undefined): Promise<void> {
-    this.#fleet.view = this.coordinator;
-    if (nodes) this.takeAsOwn(nodes);
-    await this.coordinator.renew();
+  /** Reads the record, and from then on routes by it. */
+  async join(): Promise<void> {
+    const { coordinator } = this;
+    if (!this.#fleet.view) this.#fleet.follow(coordinator);
+    await coordinator.renew();
   }
 
   /** Makes `nodes` this process's own list. The same list again does not undo a login that `setNodes` has given since. */
   takeAsOwn(nodes: readonly NodeAddress[]): Proposal {
-    if (!isDeepStrictEqual(nodes, this.#ownNodes)) this.#sides.name(nodes);
+    if (!isDeepStrictEqual(nodes, this.#ownNodes)) {
+      this.#sides.name(nodes);
+      this.#sides.want(nodes, this.#settings);
+    }
     this.#ownNodes = nodes;
-    const proposal = this.#describe(nodes, {}, true);
-    this.coordinator.own = proposal;
-    return proposal;
+    return this.#describe(nodes, {}, true);
   }
 
-  /** Joins, and warns if the URL is out of date. */
-  async start(nodes: readonly NodeAddress[] | undefined): Promise<void> {
-    await this.join(nodes);
-    const { coordinator } = this;
-    const { own } = coordinator;
-    if (!own || !coordinator.record || this.#settings.discover) return;
-    // The hosts of an old URL may be gone for good.
-    coordinator.own = undefined;
-    const { url, ring } = destination(coordinator.record);
-    if (url === own.url && ring === own.ring) return;
-    const recorded = ring === '' ? url : `${url}?${ring}`;
-    const remedy = `Change it to ${recorded} and keep its login and its other parameters, such as coordinate`;
+  /** Warns if a command has replaced this process's list. */
+  checkOwnList(): void {
+    const { record, upkeep } = this.coordinator;
+    if (!record || !upkeep || upkeep.wishes.wantedIn(record)) return;
+    const remedy = `Change it to ${urlOfList(destination(record))} and keep its login and its other parameters`;
     process.emitWarning(`The fleet's record overrides this process's URL. ${remedy}`, 'RingwayWarning');
   }
 
   async change(nodes: readonly NodeAddress[], given: RouterSettings): Promise<void> {
     this.#sides.name(nodes);
     // What the URL leaves out is taken from the record as it is now.
-    await this.coordinator.renew();
-    await this.coordinator.change(this.proposalOf(nodes, given, false));
+    await this.join();
+    const proposal = this.proposalOf(nodes, given, false);
+    await this.coordinator.change(proposal);
+    if (this.#settings.discover) return;
+    this.#sides.want(nodes, settingsOf(proposal.ring));
+    this.#ownNodes = nodes;
   }
 
   /** Also makes the nodes known as ones that may be sent their logins. */
@@ -99,9 +122,13 @@ export class Coordination implements Changer {
   #describe(nodes: readonly NodeAddress[], given: RouterSettings, discovered: boolean): Proposal {
     const { record } = this.coordinator;
     const ring = record ? settingsOf(destination(record).ring) : this.#settings;
-    const settings = { ...this.#settings, ...given };
-    const { discover, discoverEvery = DEFAULTS.discoverEvery, switchFor = DEFAULTS.switchFor } = settings;
-    const { announceFor = discovered && discover ? POLLS_PER_ANNOUNCEMENT * discoverEvery : 0 } = settings;
-    return { ...sideOf(nodes, { ...ring, ...given }), announceForMs: announceFor, switchForMs: switchFor, discovered };
+    const list = this.#sides.spell(nodes, { ...ring, ...given });
+    return { ...list, ...paceOf({ ...this.#settings, ...given }, discovered), discovered };
   }
+}
+
+function paceOf(settings: RouterSettings, discovered: boolean): Pick<Proposal, 'announceForMs' | 'switchForMs'> {
+  const { discover, discoverEvery = DEFAULTS.discoverEvery, switchFor = DEFAULTS.switchFor } = settings;
+  const { announceFor = discovered && discover ? POLLS_PER_ANNOUNCEMENT * discoverEvery : 0 } = settings;
+  return { announceForMs: announceFor, switchForMs: switchFor };
 }

@@ -29,10 +29,15 @@ import { openFleet, storeSettingsOf } from './open-fleet.ts';
  * ```
  */
 export function createCache<V = unknown>(url: FleetUrl, options?: CacheOptions): Promise<Cache<V>> {
-  return detached(() => openCache<V>(url, options));
+  return detached(() => openCache<V>(url, options, false));
 }
 
-async function openCache<V>(url: FleetUrl, options: CacheOptions | undefined): Promise<Cache<V>> {
+/** The same for a command, which must not change the fleet by having another list. */
+export function createCommandCache(url: FleetUrl, options?: CacheOptions): Promise<Cache> {
+  return openCache(url, options, true);
+}
+
+async function openCache<V>(url: FleetUrl, options: CacheOptions | undefined, isCommand: boolean): Promise<Cache<V>> {
   const configuration = readConfiguration(CACHE_READERS, url, options, 'a cache');
   const { nodes, settings } = configuration;
   checkTier(nodes, settings);
@@ -46,7 +51,7 @@ async function openCache<V>(url: FleetUrl, options: CacheOptions | undefined): P
   } = settings;
   const createBus = bus === undefined ? undefined : await loadBus(bus, configuration);
   const hash = await loadHash();
-  const { fleet, steering, maxValueBytes } = await openFleet(configuration, 'cache', maxDeferred);
+  const { fleet, steering, maxValueBytes } = await openFleet(configuration, 'cache', { maxDeferred, isCommand });
   let engine: Engine | undefined;
   try {
     engine = new Engine(fleet, steering, {

@@ -1,5 +1,5 @@
 import type { RingwayError } from '@ringway/contract';
-import { destination, isBoundFor, isSameSide, readFleet, type Side } from '@ringway/core';
+import { destination, isBoundFor, isSameList, readFleet, type Side } from '@ringway/core';
 import type { Coordination } from './coordination.ts';
 import type { Listener } from './follower.ts';
 
@@ -31,7 +31,7 @@ export function followTogether(coordination: Coordination): Listener {
   let held: Answer | undefined;
   return async (nodes) => {
     const proposal = coordination.takeAsOwn(nodes);
-    if (!held || !isSameSide(held.side, proposal))
+    if (!held || !isSameList(held.side, proposal))
       held = { side: proposal, polls: 0, turns: 0, agrees: false, hasBegun: false, rested: 0 };
     const answer = held;
     const agrees = (): boolean => {
@@ -46,7 +46,7 @@ export function followTogether(coordination: Coordination): Listener {
     if (answer.rested > RESTING_POLLS) answer.turns = 1;
     if (!coordinator.record) await coordinator.renew();
     // An announcement is given up at once for the fleet that is still read, so that a wrong answer moves no key.
-    const isReverted = coordinator.record?.phase === 'announce' && isSameSide(readFleet(coordinator.record), proposal);
+    const isReverted = coordinator.record?.phase === 'announce' && isSameList(readFleet(coordinator.record), proposal);
     if (agrees() || (answer.polls < STEADY_POLLS && !isReverted) || answer.turns >= MAX_TURNS) return;
     await coordinator.renew();
     const { record } = coordinator;

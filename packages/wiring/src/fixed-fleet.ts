@@ -1,7 +1,7 @@
 import { RingwayError } from '@ringway/contract';
-import { createLayout, type Fleet, isSameSide } from '@ringway/core';
+import { createLayout, type Fleet, isSameList } from '@ringway/core';
 import type { Configuration } from '@ringway/options';
-import { sideOf } from './sides.ts';
+import { listOf } from './lists.ts';
 import type { Changer } from './steering.ts';
 
 /**
@@ -11,7 +11,7 @@ import type { Changer } from './steering.ts';
 export function fixedFleet(fleet: Fleet, { nodes: own, settings }: Configuration): Changer {
   return {
     async change(nodes, given) {
-      if (!isSameSide(sideOf(nodes, { ...settings, ...given }), sideOf(own, settings))) {
+      if (!isSameList(listOf(nodes, { ...settings, ...given }), listOf(own, settings))) {
         const problem = 'This fleet is fixed, so setNodes can change only its login';
         throw new RingwayError('INVALID_OPTION', `${problem}. To change more, give every process coordinate: true`);
       }
@@ -22,7 +22,7 @@ export function fixedFleet(fleet: Fleet, { nodes: own, settings }: Configuration
         phase: undefined,
         struck: [],
         stamp: 0,
-        history: { changes: [], floor: -Infinity, stamps: undefined },
+        history: { fences: [], floor: -Infinity, stamps: undefined },
         changesBegun: 0,
       });
     },

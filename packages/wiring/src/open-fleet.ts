@@ -1,18 +1,33 @@
 import { type GroupSettings, RingwayError, systemClock } from '@ringway/contract';
 import { createLayout, Emitter, Fleet, type FleetSteering, type Layout } from '@ringway/core';
-import { type Configuration, checkCombination, DEFAULTS, LAYOUT_READERS, type RouterSettings } from '@ringway/options';
+import {
+  type Configuration,
+  checkCombination,
+  DEFAULTS,
+  formatFleetUrl,
+  LAYOUT_READERS,
+  type RouterSettings,
+} from '@ringway/options';
 import { Coordination, isCoordinated } from './coordination.ts';
 import { followTogether } from './damping.ts';
 import { defaultClock } from './default-clock.ts';
 import { fixedFleet } from './fixed-fleet.ts';
 import { specOf } from './fleet-spec.ts';
 import { Follower } from './follower.ts';
+import { joinNeighbours } from './neighbours.ts';
+import { isPrivate } from './shared-memory.ts';
 import { Steering } from './steering.ts';
 
 export interface OpenFleet {
   readonly fleet: Fleet;
   readonly steering: FleetSteering;
   readonly maxValueBytes: number;
+}
+
+export interface Opening {
+  readonly maxDeferred?: number | undefined;
+  /** A command follows the fleet's record, but its URL is no wish and makes no record. */
+  readonly isCommand?: boolean;
 }
 
 export function storeSettingsOf(settings: RouterSettings): Omit<GroupSettings, 'name'> {
@@ -42,7 +57,7 @@ export function storeSettingsOf(settings: RouterSettings): Omit<GroupSettings, '
 export async function openFleet(
   configuration: Configuration<RouterSettings & { trustRestarts?: boolean }>,
   client: 'cache' | 'router',
-  maxDeferred: number = DEFAULTS.maxDeferred,
+  { maxDeferred = DEFAULTS.maxDeferred, isCommand = false }: Opening = {},
 ): Promise<OpenFleet> {
   const { nodes, settings } = configuration;
   const { gutterTtl = DEFAULTS.gutterTtl, probeInterval = DEFAULTS.probeInterval } = settings;
@@ -64,12 +79,33 @@ export async function openFleet(
   });
   await fleet.started();
   if (!found) fleet.awaitNodes(new RingwayError('UNREACHABLE', 'Discovery has not found any node yet'));
-  const coordination = isCoordinated(settings) ? new Coordination(fleet, configuration) : undefined;
-  await coordination?.start(found);
+  const coordination = isCoordinated(settings, client) ? new Coordination(fleet, configuration, found) : undefined;
+  let leave = (): void => {};
+  if (coordination && !isCommand) {
+    coordination.vote(client);
+    try {
+      if (isOnKnownServers(configuration)) leave = joinNeighbours(coordination.asNeighbour(), formatFleetUrl(nodes));
+    } catch (error) {
+      await fleet.close();
+      throw error;
+    }
+  }
+  // Nobody else can use private nodes, so they need no record until they change.
+  if (settings.coordinate || settings.discover || !nodes.every(isPrivate) || settings.stores?.memory) {
+    await coordination?.join();
+    coordination?.checkOwnList();
+  }
   if (coordination) follower?.follow(followTogether(coordination));
-  const changer = coordination ?? fixedFleet(fleet, configuration);
-  const steering = new Steering(fleet, configuration, changer, () => follower?.stop());
+  const steering = new Steering(fleet, configuration, coordination ?? fixedFleet(fleet, configuration), () => {
+    follower?.stop();
+    leave();
+  });
   return { fleet, steering, maxValueBytes: settings.maxValueBytes ?? DEFAULTS.maxValueBytes };
+}
+
+/** Whether equal addresses mean the same server. With a store of the user's own, they need not. */
+function isOnKnownServers({ nodes, settings: { stores = {}, discover } }: Configuration): boolean {
+  return !discover && nodes.every((node) => !isPrivate(node) && !Object.hasOwn(stores, node.backend));
 }
 
 /** Of the parameters of the gutter's URL, only the ring settings have an effect. */

@@ -1,139 +1,160 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type NodeAddress, RingwayError, type Store } from '@ringway/contract';
-import { createLayout, type Layout, nodeId, type Side } from '@ringway/core';
+import type { NodeAddress, RingwayError } from '@ringway/contract';
 import {
-  DEFAULTS,
-  formatFleetUrl,
-  LAYOUT_READERS,
-  parseFleetUrl,
-  type RouterSettings,
-  readOptions,
-} from '@ringway/options';
-import { nodeName } from '@ringway/ring';
-import { specOf } from './fleet-spec.ts';
+  Aliases,
+  createTopology,
+  type Directory,
+  foreignError,
+  type Layout,
+  type List,
+  nodeId,
+  type Side,
+  type Topology,
+} from '@ringway/core';
+import { LocalCache } from '@ringway/local';
+import { parseFleetUrl, type RouterSettings } from '@ringway/options';
+import { placingOf, specOf } from './fleet-spec.ts';
+import { listOf, membersOf, mergeLists, settingsOf } from './lists.ts';
+import { BARRED, barredError, createBarredStore, isBarred, Logins } from './logins.ts';
 
 /** Enough for a record's whole history, and for the proposals beside it. */
-const MAX_LAYOUTS = 32;
-const MAX_NAMED_HOSTS = 20_000;
+const MAX_LISTS = 32;
+const MAX_MEMBERS = 20_000;
 
-/** The ring settings that differ from the defaults, as the record spells them. */
-export function ringOf(settings: RouterSettings): string {
-  const { replicas = DEFAULTS.replicas } = settings;
-  const usual: RouterSettings = { replicas: 1, markReplicas: replicas, placement: 'ringway', pointsPerWeight: 2048 };
-  const names = Object.keys(LAYOUT_READERS).sort() as (keyof typeof LAYOUT_READERS)[];
-  const unusual = names.filter((name) => (settings[name] ?? usual[name]) !== usual[name]);
-  return unusual.map((name) => `${name}=${encodeURIComponent(settings[name] as string)}`).join('&');
+/** One of the record's lists, parsed. */
+interface Parsed {
+  readonly nodes: readonly NodeAddress[];
+  topology?: Promise<Topology>;
+  layout?: Layout;
+  /** The aliases, logins and voucher that `layout` was last checked against. */
+  checkedFor?: string;
 }
 
-export function settingsOf(ring: string): RouterSettings {
-  return readOptions(LAYOUT_READERS, Object.fromEntries(new URLSearchParams(ring)), "the fleet's record");
-}
-
-export function sideOf(nodes: readonly NodeAddress[], settings: RouterSettings): Side {
-  const listed = nodes.map((node) => ({
-    ...node,
-    host: node.port ? node.host.toLowerCase() : node.host,
-    protocol: undefined,
-  }));
-  // Only the default placement is known not to depend on the order of the list.
-  if ((settings.placement ?? 'ringway') === 'ringway') listed.sort((a, b) => (nodeName(a) < nodeName(b) ? -1 : 1));
-  return { url: formatFleetUrl(listed), ring: listed[0]?.group ? '' : ringOf(settings) };
-}
-
-/**
- * Turns the record's sides into layouts. Whoever can write to a node can write a record that is not signed, so such a
- * record cannot send this process's login to a host that the process has not been told of itself.
- */
-export class Sides {
+/** Translates between the record's lists and this process's own addresses and logins. */
+export class Sides implements Directory {
+  readonly aliases = new Aliases();
   readonly #settings: RouterSettings;
-  /** The hosts that the URL, `setNodes` or discovery has named, by id, the latest last. */
-  readonly #named = new Map<string, NodeAddress>();
-  readonly #layouts = new Map<string, { readonly listed: readonly NodeAddress[]; readonly layout: Layout }>();
+  readonly #logins: Logins;
+  readonly #lists = new LocalCache<string, Parsed>({ maxEntries: MAX_LISTS, policy: 'lru' });
+  /** How the record spells each member. */
+  readonly #spellings = new LocalCache<string, readonly NodeAddress[]>({ maxEntries: MAX_MEMBERS, policy: 'lru' });
+  #own: { readonly members: Map<string, readonly NodeAddress[]>; readonly settings: RouterSettings } | undefined;
+  #ownSide: { readonly side: Side; readonly version: number } | undefined;
+  /** The addresses of this process that have been found to lead to a member, by their own ids. */
+  readonly #routes = new Map<string, readonly NodeAddress[]>();
 
-  constructor(settings: RouterSettings) {
+  constructor(settings: RouterSettings, recordKey: string) {
     this.#settings = settings;
+    this.#logins = new Logins(settings, recordKey);
   }
 
+  /** Makes the nodes known as ones that may be sent their logins. */
   name(nodes: readonly NodeAddress[]): void {
-    const isNews = nodes.some((node) => !isDeepStrictEqual(this.#named.get(nodeId(node)), node));
-    for (const node of nodes) {
-      this.#named.delete(nodeId(node));
-      this.#named.set(nodeId(node), node);
-    }
-    for (const id of this.#named.keys()) if (this.#named.size > MAX_NAMED_HOSTS) this.#named.delete(id);
-    if (!isNews) return;
-    for (const [text, { listed, layout }] of this.#layouts) {
-      if (!isDeepStrictEqual(this.#withLogins(listed), layout.spec.nodes)) this.#layouts.delete(text);
-    }
+    this.#logins.name(nodes);
   }
 
-  async layoutOf({ url, ring }: Side): Promise<Layout> {
-    const text = `${url} ${ring}`;
-    const known = this.#layouts.get(text) ?? (await this.#build(url, ring));
-    this.#layouts.delete(text);
-    this.#layouts.set(text, known);
-    for (const oldest of this.#layouts.keys()) if (this.#layouts.size > MAX_LAYOUTS) this.#layouts.delete(oldest);
-    return known.layout;
+  /** Makes this the list that the process wants. */
+  want(nodes: readonly NodeAddress[], settings: RouterSettings): void {
+    this.#own = { members: membersOf(nodes), settings };
+    this.#ownSide = undefined;
+    for (const id of this.#routes.keys()) if (this.aliases.memberAt(id) === id) this.#routes.delete(id);
+    for (const [id, addresses] of this.#own.members) this.#routes.set(id, addresses);
   }
 
-  async #build(url: string, ring: string): Promise<{ listed: NodeAddress[]; layout: Layout }> {
-    const { stores, protocol } = this.#settings;
-    const { nodes: listed } = parseFleetUrl(url, { what: "record's", schemes: Object.keys(stores ?? {}), protocol });
-    const nodes = this.#withLogins(listed);
-    const spec = await specOf(nodes, { stores, ...settingsOf(ring) });
-    const layout = await createLayout({
-      ...spec,
-      createStore: (address, settings) =>
-        isBarred(address) ? createBarredStore(settings.name) : spec.createStore(address, settings),
+  own(): Side | undefined {
+    const { version } = this.aliases;
+    if (this.#own && this.#ownSide?.version !== version) {
+      this.#ownSide = { side: this.spell([...this.#own.members.values()].flat(), this.#own.settings), version };
+    }
+    return this.#ownSide?.side;
+  }
+
+  isOwn(id: string): boolean {
+    return this.#own?.members.has(id) === true;
+  }
+
+  /** The list as the record would spell it. */
+  spell(nodes: readonly NodeAddress[], settings: RouterSettings): List {
+    const spelt = [...membersOf(nodes)].flatMap(([id, own]) => {
+      const member = this.aliases.memberAt(id);
+      const listed = member === id ? undefined : this.#spellings.get(member);
+      const { name, weight } = own[0] as NodeAddress;
+      return listed?.map((node) => (node.group ? node : { ...node, name, weight })) ?? own;
     });
-    if (spec.openShards && nodes.some(isBarred)) throw barredError(url);
-    // A host may have been named meanwhile.
-    return isDeepStrictEqual(nodes, this.#withLogins(listed)) ? { listed, layout } : this.#build(url, ring);
+    return listOf(spelt, settings);
   }
 
-  #withLogins(listed: readonly NodeAddress[]): NodeAddress[] {
-    const { fleetSecret, tls, sentinelPassword } = this.#settings;
-    const kin = [...this.#named.values()].findLast(({ backend }) => backend === listed[0]?.backend);
-    const nodes = listed.map((node): NodeAddress => {
-      const named = this.#named.get(nodeId(node));
-      if (named && named.group?.kind === node.group?.kind) return { ...named, name: node.name, weight: node.weight };
-      const showsCertificate = node.tls && Boolean(tls?.cert ?? tls?.pfx ?? tls?.secureContext);
-      const sentinels = node.group?.kind === 'sentinel' ? { ...kin?.group, ...node.group } : undefined;
-      const hasLogin = kin?.password ?? kin?.username ?? (sentinels && (sentinels.password ?? sentinelPassword));
-      if (fleetSecret === undefined && (showsCertificate || hasLogin)) return { ...node, username: BARRED };
-      if (!kin) return node;
-      const { username, password, servername, family } = kin;
-      const protocol = node.tls ? node.protocol : kin.protocol;
-      return {
-        ...node,
-        ...(sentinels && { group: sentinels }),
-        username,
-        password,
-        servername,
-        protocol,
-        ...(family && { family }),
-      };
+  async topologyOf(list: List): Promise<Topology> {
+    const parsed = this.#parse(list);
+    parsed.topology ??= createTopology(placingOf(parsed.nodes, settingsOf(list.ring)));
+    return parsed.topology;
+  }
+
+  async layoutOf(side: Side): Promise<Layout> {
+    const parsed = this.#parse(side);
+    const state = (): string => `${this.aliases.version} ${this.#logins.version} ${side.voucher}`;
+    // A host may be named while the layout is being built.
+    while (!parsed.layout || parsed.checkedFor !== state()) {
+      const nodes = this.#reach(side, parsed.nodes);
+      const checkedFor = state();
+      if (!isDeepStrictEqual(nodes, parsed.layout?.spec.nodes)) parsed.layout = await this.#build(side, nodes);
+      parsed.checkedFor = checkedFor;
+    }
+    return parsed.layout;
+  }
+
+  voucherFor(list: List): string | undefined {
+    return this.#logins.voucherFor(list.url, this.#parse(list).nodes);
+  }
+
+  merge(wish: List, current: List, kept: readonly string[]): List {
+    return mergeLists({ ...wish, ...this.#parse(wish) }, { ...current, ...this.#parse(current) }, kept);
+  }
+
+  #parse({ url, ring }: List): Parsed {
+    const known = this.#lists.get(`${url} ${ring}`);
+    if (known) return known;
+    const { stores, protocol } = this.#settings;
+    const { nodes } = parseFleetUrl(url, { what: "record's", schemes: Object.keys(stores ?? {}), protocol });
+    for (const [id, addresses] of membersOf(nodes)) this.#spellings.set(id, addresses);
+    const parsed = { nodes };
+    this.#lists.set(`${url} ${ring}`, parsed);
+    return parsed;
+  }
+
+  /** The addresses and logins by which this process reaches the listed nodes. */
+  #reach(side: Side, listed: readonly NodeAddress[]): NodeAddress[] {
+    const members = membersOf(listed);
+    const routeTo = (id: string): readonly NodeAddress[] | undefined => {
+      const route = this.aliases.addressOf(id) === id ? undefined : this.#routes.get(this.aliases.addressOf(id));
+      // A ring cannot have a group as one of its nodes.
+      return members.size > 1 && route?.[0]?.group ? undefined : route;
+    };
+    const direct = [...members].flatMap(([id, nodes]) => (routeTo(id) ? [] : nodes));
+    this.#logins.weigh(side, direct, listed);
+    const nodes = [...members].flatMap(([id, addresses]) => {
+      const route = routeTo(id);
+      if (route) return route.map((node) => this.#logins.named(node) ?? node);
+      const isForeign = this.aliases.isForeign(id) || this.aliases.addressOf(id) !== id;
+      return addresses.map((node) =>
+        isForeign ? (this.#logins.named(node) ?? { ...node, username: BARRED }) : this.#logins.add(node),
+      );
     });
     // Any of a group's seeds leads to all its servers, and a later URL may list others.
     const allowed = nodes.filter((node) => !isBarred(node));
-    return listed[0]?.group && allowed.length > 0 ? allowed : nodes;
+    return nodes[0]?.group && allowed.length > 0 ? allowed : nodes;
   }
-}
 
-/** Stands for the login of a node that must not be contacted. No URL can hold a lone surrogate. */
-const BARRED = '\ud800';
-
-export function isBarred({ username }: NodeAddress): boolean {
-  return username === BARRED;
-}
-
-function barredError(name: string): RingwayError {
-  const remedy = 'Name it in the URL, setNodes or discovery, or give every process a fleetSecret';
-  const message = `Only the fleet's record names ${name}, and the record is not signed, so no login is sent there. ${remedy}`;
-  return new RingwayError('MISCONFIGURED', message, { node: name });
-}
-
-function createBarredStore(name: string): Store {
-  const fail = (): Promise<never> => Promise.reject(barredError(name));
-  return { get: fail, put: fail, delete: fail, touch: fail, increment: fail, close: async () => {} };
+  async #build(side: Side, nodes: readonly NodeAddress[]): Promise<Layout> {
+    const topology = await this.topologyOf(side);
+    const spec = await specOf(nodes, { stores: this.#settings.stores, ...settingsOf(side.ring) });
+    const refusal = (id: string, name: string): RingwayError =>
+      (this.aliases.isForeign(id) ? foreignError : barredError)(name);
+    if (spec.openShards && nodes.some(isBarred)) throw refusal(topology.signature, side.url);
+    const createStore: typeof spec.createStore = (address, settings) =>
+      isBarred(address)
+        ? createBarredStore(() => refusal(nodeId(address), settings.name))
+        : spec.createStore(address, settings);
+    return { spec: { ...spec, createStore }, topology };
+  }
 }

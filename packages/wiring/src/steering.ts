@@ -11,8 +11,8 @@ import {
   readOptions,
   type SetNodesOptions,
 } from '@ringway/options';
+import { isBarred } from './logins.ts';
 import { refuseSameServers } from './same-servers.ts';
-import { isBarred } from './sides.ts';
 
 /** Carries out a change to `nodes`, and resolves once reads use them. `given` are the settings that come with it. */
 export interface Changer {

@@ -1,7 +1,7 @@
 import { RingwayError } from '@ringway/contract';
 import { type Cache, isMoving, Keyspace, readFleet } from '@ringway/core';
 import { CACHE_READERS, type CacheOptions, findOption, readConfiguration } from '@ringway/options';
-import { createCache, isCoordinated, sideOf } from '@ringway/wiring';
+import { createCommandCache, isCoordinated, listOf } from '@ringway/wiring';
 import type { Context } from '../command.ts';
 import type { Warning } from '../terminal/terminal.ts';
 import { UsageError } from '../usage-error.ts';
@@ -52,7 +52,7 @@ export async function readApplication(
     prefix,
     bus,
     tls: (ca ?? cert ?? key) === undefined ? undefined : await readTls(flags),
-    fleetSecret: isCoordinated(inUrl.settings) ? environmentSecret(context) : undefined,
+    fleetSecret: isCoordinated(inUrl.settings, 'cache') ? environmentSecret(context) : undefined,
   };
   return { url, options, configuration: readConfiguration(CACHE_READERS, url, options, 'a cache') };
 }
@@ -86,7 +86,7 @@ export function refuseMemory({ nodes }: CacheConfiguration): void {
 
 /** `onError` hears of each failure that the cache works around. */
 export async function openCache({ url, options }: Application, onError: (error: RingwayError) => void): Promise<Cache> {
-  const cache = await createCache(url, options);
+  const cache = await createCommandCache(url, options);
   cache.on('error', onError);
   return cache;
 }
@@ -122,7 +122,7 @@ export async function checkRecord(
   context: Context,
 ): Promise<Warning[]> {
   const { nodes, settings } = configuration;
-  const follows = isCoordinated(settings);
+  const follows = isCoordinated(settings, 'cache');
   if (settings.coordinate === false) return [];
   const asked = follows ? configuration : { ...configuration, settings: { ...settings, coordinate: true } };
   const open = await openRecord(asked, servers, context);
@@ -138,7 +138,7 @@ export async function checkRecord(
   }
   const isSigned = report.copies.some(({ standing }) => standing === 'signed');
   const recorded = record && urlOfSide(readFleet(record));
-  if (record ? !isMoving(record) && recorded === urlOfSide(sideOf(nodes, settings)) : !isSigned) return [];
+  if (record ? !isMoving(record) && recorded === urlOfSide(listOf(nodes, settings)) : !isSigned) return [];
   const message =
     `The nodes hold a record of their fleet${recorded ? ` (${recorded})` : ''}, which this URL does not follow. ` +
     'If the application runs with coordinate, its keys may be on other nodes: add coordinate=true to the URL.';

@@ -1,6 +1,6 @@
 import type { NodeAddress } from '@ringway/contract';
 import { type Copy, destination, digestOf, type FleetRecord, newFleet, oldFleet, type Side } from '@ringway/core';
-import { Coordination, isCoordinated, openFleet, sideOf } from '@ringway/wiring';
+import { Coordination, isCoordinated, openFleet } from '@ringway/wiring';
 import type { Context } from '../command.ts';
 import type { Terminal } from '../terminal/terminal.ts';
 import { type CacheConfiguration, environmentSecret } from './read-url.ts';
@@ -71,9 +71,9 @@ export async function openRecord(
   // The report names each node that fails.
   fleet.events.on('error', () => {});
   fleet.events.open();
-  const coordination = new Coordination(fleet, { ...configuration, nodes, settings });
+  const coordination = new Coordination(fleet, { ...configuration, nodes, settings }, nodes);
   async function read(): Promise<{ record: FleetRecord | undefined; report: RecordReport }> {
-    const { record, copies } = await coordination.coordinator.inspect(sideOf(nodes, settings));
+    const { record, copies } = await coordination.coordinator.inspect();
     const standings = copies.map(({ node, copy }) => ({ node, standing: standingOf(copy, record) }));
     return { record, report: reportOf(coordination.key, record, standings) };
   }
@@ -129,7 +129,7 @@ export async function readRecord(
   servers: readonly Server[],
   context: Context,
 ): Promise<RecordReport | undefined> {
-  if (!isCoordinated(configuration.settings)) return undefined;
+  if (!isCoordinated(configuration.settings, 'cache')) return undefined;
   const open = await openRecord(configuration, servers, context);
   return (await open.read().finally(open.close)).report;
 }

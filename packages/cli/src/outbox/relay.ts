@@ -74,7 +74,9 @@ async function checkAim(application: Application, flags: RelayFlags, context: Co
   const { configuration } = application;
   if (configuration.settings.discover) return [];
   const servers = await listServers(configuration, flags);
-  const ofRecord = isCoordinated(configuration.settings) ? [] : await checkRecord(configuration, servers, context);
+  const ofRecord = isCoordinated(configuration.settings, 'cache')
+    ? []
+    : await checkRecord(configuration, servers, context);
   return [...ofRecord, ...(await checkListeners(application, servers))];
 }
 

@@ -29,7 +29,7 @@ export async function reshard(urls: readonly string[], flags: ReshardFlags, cont
     const proposal = await prepare(open, record, { from, to, given }, flags, context);
     terminal.aside(`From ${urlOfSide(readFleet(record))}`);
     terminal.aside(`To   ${urlOfSide(proposal)}`);
-    await open.coordination.join(open.nodes);
+    await open.coordination.join();
     await open.coordination.coordinator.propose(proposal);
     const phases = await watch(open, proposal, terminal);
     const fleet = urlOfSide(proposal);

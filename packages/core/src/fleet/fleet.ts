@@ -37,8 +37,6 @@ export class Fleet {
   phase: Phase | undefined;
   /** What entries written now are stamped with. It is 0 in a fixed fleet. */
   stamp = 0;
-  /** Set if the fleet follows a record. */
-  view: View | undefined;
   readonly fences = new Fences();
   readonly lastDeletes: LastDeletes = new LastDeletes(this);
   readonly clock: Clock;
@@ -48,13 +46,20 @@ export class Fleet {
   readonly #pool: NodePool;
   readonly #strikes: Strikes;
   readonly #backlog: Backlog;
-  readonly #burst = new Burst(() => this.view?.isCurrent() === true);
+  /** The route while the fleet is suspended. Every write reaches the gutter, so that needs no view. */
+  readonly #suspended: Route;
   readonly #gutter: Route | undefined;
   readonly #isRouter: boolean;
   /** The fleet, or the one that a change leads to. */
   #current: LayoutRoute;
   /** The fleet that a change leaves. */
   #previous: LayoutRoute | undefined;
+  #view: View | undefined;
+  #burst: Burst | undefined;
+  /** The renewal of the view lease that calls are waiting for. */
+  #awaited: Promise<void> | undefined;
+  /** Nodes whose values may have been copied to others after this process had dropped invalidations for them. */
+  readonly #donors = new WeakSet<Node>();
   #changesBegun = 0;
   #droppedByPastNodes = 0;
   #closed = false;
@@ -85,6 +90,7 @@ export class Fleet {
     this.#backlog = new Backlog(nodeSettings, (key) => this.#invalidate(key));
     this.#current = this.#pool.route(layout);
     this.#gutter = gutter && this.#pool.route(gutter.layout, gutter.ttlMs);
+    this.#suspended = this.#withGutter(this.#backlog);
     this.#live = this.#withGutter(this.#current);
     this.route = this.#live;
   }
@@ -93,13 +99,29 @@ export class Fleet {
     return this.#current.layout;
   }
 
+  /** Set if the fleet follows a record. */
+  get view(): View | undefined {
+    return this.#view;
+  }
+
+  /** A request that is sent ahead of its view lease must not overtake a call that waits for one. */
   get burst(): Burst | undefined {
-    return this.view && !this.#replaying ? this.#burst : undefined;
+    return this.#replaying || this.#awaited || this.#backlog.cause ? undefined : this.#burst;
   }
 
   /** Why no node is used at the moment, if none is. */
   get suspension(): RingwayError | undefined {
     return this.#backlog.cause;
+  }
+
+  /** From now on, a route counts only while `view` is current. */
+  follow(view: View): void {
+    this.#view = view;
+    this.#burst = new Burst(view);
+  }
+
+  namesOf(ids: readonly string[]): string[] {
+    return this.#pool.nodes.filter(({ id }) => ids.includes(id)).map(({ name }) => name);
   }
 
   /** Resolves once each cluster or group of sentinels has been asked for its shards. */
@@ -132,7 +154,7 @@ export class Fleet {
     this.#kept = nodes;
     this.#pool.keepOnly([...this.#live.nodes, ...nodes], (node) => {
       this.#droppedByPastNodes += node.deferred.lost;
-      this.#handOverDeletes(node);
+      this.#handOverDeletes(node, true);
     });
   }
 
@@ -144,7 +166,7 @@ export class Fleet {
   /** Stops using the nodes. Reads miss, and invalidations wait for `resume`. */
   suspend(cause: RingwayError): void {
     this.#backlog.suspend(cause);
-    this.route = this.#backlog;
+    this.route = this.#suspended;
   }
 
   /** Suspends the fleet until it is given its first nodes. */
@@ -173,6 +195,10 @@ export class Fleet {
     const [previous, current] = [from && this.#strikes.route(from, struck), this.#strikes.route(to, struck)];
     const isFirst = this.stamp === 0;
     const hasMoved = phase !== old.phase || to.layout.topology.signature !== old.signature || changesBegun > 0;
+    const copying = [old.phase === 'switch' && this.#previous, phase === 'switch' && previous];
+    for (const node of changesBegun > 1 ? before : copying.flatMap((route) => (route ? route.nodes : []))) {
+      if (node.deferred.lost > 0) this.#donors.add(node);
+    }
     this.#previous = previous;
     this.#current = current;
     this.stamp = stamp;
@@ -181,9 +207,12 @@ export class Fleet {
     // This process may have slept through the phase in which values were copied. None is copied from the gutter.
     if (hasMoved)
       for (const node of this.#pool.nodes) if (!this.#gutter?.nodes.includes(node)) node.deferred.noteMove();
-    this.#enter(phase, before);
+    this.#enter(phase, before, to.gone);
     if (hasMoved && (phase || !isFirst))
-      this.events.emit('phase', { phase, nodes: current.nodes.map(({ name }) => name) });
+      this.events.emit('phase', {
+        phase,
+        nodes: current.nodes.filter((node) => !isGone(node)).map(({ name }) => name),
+      });
   }
 
   /** Visits each node that may hold a key, wave by wave, and says whether every visit succeeded. */
@@ -192,9 +221,16 @@ export class Fleet {
     return only ? visit(only) : sweepAll(waves, visit);
   }
 
-  /** Deletes a key wherever it may be, and says whether every node acknowledged. */
+  /**
+   * Deletes a key wherever it may be, and says whether every node acknowledged. A delete does no harm on an outdated
+   * route, so it does not wait for a view lease before it is sent.
+   */
   invalidate(key: string): Promise<boolean> {
-    return this.write(key, (plan) => this.sweep(plan.waves, (node) => node.invalidate(key)));
+    const { burst, route } = this;
+    if (!burst) return this.write(key, (plan) => this.sweep(plan.waves, (node) => node.invalidate(key)));
+    if (burst.holdsOrRenews()) return this.#invalidate(key);
+    // The node that failed may have left the fleet while this process was idle.
+    return this.#invalidate(key).then((confirmed) => confirmed || (this.route !== route && this.invalidate(key)));
   }
 
   /**
@@ -235,14 +271,18 @@ export class Fleet {
 
   #unleased(): Promise<void> | undefined {
     const { view } = this;
-    return !view || view.isCurrent() || this.suspension ? undefined : view.renew();
+    if (!view || view.isCurrent() || this.suspension) return undefined;
+    this.#awaited ??= view.renew().then(() => {
+      this.#awaited = undefined;
+    });
+    return this.#awaited;
   }
 
   #invalidate(key: string): Promise<boolean> {
     return this.#write(key, (plan) => this.sweep(plan.waves, (node) => node.invalidate(key)));
   }
 
-  /** On a fleet that has no record and has stood still, the write's own answer is final. */
+  /** If the route has stood still and can be trusted, the write's own answer is final. */
   #write(key: string, act: (plan: Plan) => Promise<boolean>): Promise<boolean> {
     const route = this.route;
     const changesOver = this.#changesBegun - (this.#previous ? 1 : 0);
@@ -250,7 +290,9 @@ export class Fleet {
     return this.#pool
       .confirming(key, () => act(plan))
       .then((confirmed) =>
-        this.route === route && !this.view ? confirmed : this.#followUp(key, route, plan, changesOver, confirmed),
+        this.route === route && !this.#unleased()
+          ? confirmed
+          : this.#followUp(key, route, plan, changesOver, confirmed),
       );
   }
 
@@ -280,7 +322,7 @@ export class Fleet {
   }
 
   /** Those of the nodes in `before` that have left hand their deletes over at once. */
-  #enter(phase: Phase | undefined, before: readonly Node[]): void {
+  #enter(phase: Phase | undefined, before: readonly Node[], ejected: readonly string[]): void {
     const [from, to] = [this.#previous, this.#current];
     this.phase = phase;
     this.#isFound = true;
@@ -289,14 +331,17 @@ export class Fleet {
     this.keep(this.#kept);
     const staying = new Set(this.#live.nodes.filter((node) => !isGone(node)).map(({ id }) => id));
     const left = new Set(before.map(({ id }) => id).filter((id) => !staying.has(id)));
-    for (const node of this.#pool.nodes) if (left.has(node.id)) this.#handOverDeletes(node);
+    for (const node of this.#pool.nodes) {
+      // An ejection copies nothing, so the invalidations that a dead node never got must not cost the others their entries.
+      if (left.has(node.id)) this.#handOverDeletes(node, !ejected.includes(node.id) || this.#donors.has(node));
+    }
   }
 
   /** A node that has left will never take its deletes, but another process may have copied its values onward. */
-  #handOverDeletes(node: Node): void {
+  #handOverDeletes(node: Node, mayBeCopied: boolean): void {
     const owed = node.deferred.peek(Infinity);
     for (const [key, turn] of owed) node.deferred.settle(key, turn);
-    this.fences.distrustUpTo(node.deferred.lostAt);
+    if (mayBeCopied) this.fences.distrustUpTo(node.deferred.lostAt);
     void this.#pass(
       this.#resumePlans(
         node,

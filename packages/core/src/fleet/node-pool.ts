@@ -11,6 +11,7 @@ import { nodeName } from '@ringway/ring';
 import { Node, type NodeSettings } from '../node/node.ts';
 import type { Layout, LayoutRoute } from '../route/layout.ts';
 import { Replicas } from '../route/replicas.ts';
+import type { Member } from '../route/topology.ts';
 import { Group } from '../shards/group.ts';
 import { groupName } from '../shards/group-topology.ts';
 import { ShardRoute } from '../shards/shard-route.ts';
@@ -63,7 +64,8 @@ export class NodePool {
     const { spec, topology } = layout;
     if (spec.openShards) return this.#groupOf(layout, spec.openShards, maxTtlMs).nodes;
     const members = topology.members.filter(({ id }) => !except.includes(id));
-    return members.map(({ id, address }) => {
+    return members.map(({ id, index }) => {
+      const address = spec.nodes[index] as NodeAddress;
       this.#use(id);
       const name = nodeName(address);
       const known = this.#nodes.get(id);
@@ -105,7 +107,7 @@ export class NodePool {
   }
 
   #groupOf({ spec: { nodes: seeds }, topology }: Layout, openShards: ShardedStoreFactory, maxTtlMs: number): Group {
-    const id = topology.signature;
+    const { id } = topology.members[0] as Member;
     const name = groupName(seeds);
     this.#use(id);
     const group = this.#groups.get(id) ?? new Group({ id, maxTtlMs }, seeds, openShards, { ...this.#settings, name });

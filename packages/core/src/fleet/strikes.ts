@@ -1,4 +1,4 @@
-import { RingwayError } from '@ringway/contract';
+import { type NodeAddress, RingwayError } from '@ringway/contract';
 import { nodeName } from '@ringway/ring';
 import type { Node, NodeSettings } from '../node/node.ts';
 import { StandIn } from '../node/stand-in.ts';
@@ -22,9 +22,9 @@ export class Strikes {
   route({ layout, gone }: Placed, struck: readonly string[]): LayoutRoute {
     if (layout.spec.openShards || gone.length + struck.length === 0) return this.#pool.route(layout);
     const bound = new Map(this.#pool.bind(layout, Infinity, gone).map((node) => [node.id, node]));
-    const nodes = layout.topology.members.map(({ id, address }) => {
+    const nodes = layout.topology.members.map(({ id, index }) => {
       const node = bound.get(id);
-      if (!node) return this.#standIn({ id, name: nodeName(address) });
+      if (!node) return this.#standIn({ id, name: nodeName(layout.spec.nodes[index] as NodeAddress) });
       if (!struck.includes(id)) return node;
       const standIn = this.#unread.get(node) ?? this.#standIn(node, (key) => node.invalidate(key));
       this.#unread.set(node, standIn);
@@ -35,7 +35,7 @@ export class Strikes {
 
   #standIn({ id, name }: Pick<Node, 'id' | 'name'>, invalidate?: (key: string) => Promise<boolean>): StandIn {
     const cause = (): RingwayError =>
-      new RingwayError('UNAVAILABLE', `${name} was down, and is being removed from the fleet`, { node: name });
+      new RingwayError('UNAVAILABLE', `${name} was down, and the other nodes are taking its keys`, { node: name });
     return new StandIn({ id, name, cause, ...(invalidate && { invalidate }) }, this.#settings);
   }
 }

@@ -10,12 +10,15 @@ export interface RecordStats {
   readonly epoch: number;
   /** For how long one reading of the record is trusted. */
   readonly viewLeaseMs: number;
+  /** The names of the nodes whose keys the others have taken, if there are any. */
+  readonly ejected?: readonly string[];
   /** Why the process does not use the nodes at the moment, if it does not. */
   readonly problem: string | undefined;
 }
 
 /** A process's leased knowledge of the record. */
 export interface View {
+  /** Also starts a renewal, once half of the lease has passed. */
   isCurrent(): boolean;
   /** Never rejects. When it resolves, the view is current or the fleet is suspended. */
   renew(): Promise<void>;

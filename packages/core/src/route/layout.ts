@@ -17,15 +17,23 @@ export interface FleetSpec {
   readonly marks?: MarkReplicas | undefined;
 }
 
-/** A fleet's description and its topology, which outlive its connections. */
+/**
+ * A fleet's description and its topology, which outlive its connections. The topology names and places the members,
+ * and the description says how this process reaches them, in the same order.
+ */
 export interface Layout {
   readonly spec: FleetSpec;
   readonly topology: Topology;
 }
 
 export async function createLayout(spec: FleetSpec): Promise<Layout> {
-  if (spec.openShards) return { spec, topology: groupTopology(spec.nodes) };
-  return { spec, topology: await RingTopology.create(spec.nodes, spec.ring, spec.replicas, spec.marks) };
+  return { spec, topology: await createTopology(spec) };
+}
+
+export type Placing = Pick<FleetSpec, 'nodes' | 'ring' | 'replicas' | 'marks'>;
+
+export async function createTopology({ nodes, ring, replicas, marks }: Placing): Promise<Topology> {
+  return nodes[0]?.group ? groupTopology(nodes) : RingTopology.create(nodes, ring, replicas, marks);
 }
 
 /** The route over one layout's nodes. */

@@ -6,7 +6,7 @@ import type { Route } from './route.ts';
 /** What a read needs of the fleet. */
 export interface Routed {
   readonly route: Route;
-  /** Set while the route needs nothing but a view lease. */
+  /** Set while a read may be sent before the view lease is checked. */
   readonly burst: Burst | undefined;
   /** Gives what to wait for if the route cannot be trusted yet. */
   unready(): Promise<void> | undefined;
@@ -32,7 +32,7 @@ export function readAcross<T, S>(
   const first = fleet.route.reader(key);
   if (first && burst) return readInBurst(fleet, key, use, giveUp, subject, first, burst);
   const unready = fleet.unready();
-  if (unready) return readAfter(unready, fleet, key, use, giveUp, subject);
+  if (unready) return unready.then(() => readAcross(fleet, key, use, giveUp, subject));
   if (!first) return Promise.resolve().then(() => giveUp(undefined, subject));
   return first.read(
     key,
@@ -41,7 +41,10 @@ export function readAcross<T, S>(
   );
 }
 
-/** Under a view lease, a read that overlaps another is sent at once, and the lease is checked when it is answered. */
+/**
+ * Under a view lease, a read is sent at once. If it overlaps another, or the lease has lapsed and is being renewed in
+ * the same round trip, its answer counts only once the lease is seen to hold on the same route.
+ */
 function readInBurst<T, S>(
   fleet: Routed,
   key: string,
@@ -52,9 +55,7 @@ function readInBurst<T, S>(
   burst: Burst,
 ): Promise<T> {
   const { route } = fleet;
-  const isCheckedLater = burst.size > 0;
-  const unready = isCheckedLater ? undefined : fleet.unready();
-  if (unready) return readAfter(unready, fleet, key, use, giveUp, subject);
+  const isCheckedLater = burst.size > 0 || !burst.holdsOrRenews();
   const { checks } = burst;
   burst.size++;
   return first.read(
@@ -62,7 +63,9 @@ function readInBurst<T, S>(
     (item) => {
       burst.size--;
       if (!isCheckedLater || (fleet.route === route && burst.hasHeldSince(checks))) return use(item, first, subject);
-      return readAfter(fleet.unready(), fleet, key, use, giveUp, subject);
+      return stillRoutes(fleet, route).then((isSame) =>
+        isSame ? use(item, first, subject) : readAcross(fleet, key, use, giveUp, subject),
+      );
     },
     (error) => {
       burst.size--;
@@ -71,15 +74,10 @@ function readInBurst<T, S>(
   );
 }
 
-function readAfter<T, S>(
-  unready: Promise<void> | undefined,
-  fleet: Routed,
-  key: string,
-  use: Use<T, S>,
-  giveUp: GiveUp<T, S>,
-  subject: S,
-): Promise<T> {
-  return Promise.resolve(unready).then(() => readAcross(fleet, key, use, giveUp, subject));
+/** Waits until the fleet's route can be trusted, and says whether it is still `route`. */
+export async function stillRoutes(fleet: Routed, route: Route): Promise<boolean> {
+  for (let unready = fleet.unready(); unready; unready = fleet.unready()) await unready;
+  return fleet.route === route;
 }
 
 /** Goes on to the other readers, after `first` has failed with `error`. */

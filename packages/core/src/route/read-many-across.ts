@@ -1,6 +1,6 @@
 import { FailedRead } from '@ringway/contract';
 import type { Node } from '../node/node.ts';
-import { failOver, type GiveUp, type Routed, type Use } from './read-across.ts';
+import { failOver, type GiveUp, type Routed, readAcross, stillRoutes, type Use } from './read-across.ts';
 
 /** The keys of a batch that have the same first reader, and their places in the batch. */
 interface Share {
@@ -21,12 +21,16 @@ export async function readManyAcross<T, S>(
   giveUp: GiveUp<T, S>,
   subjects: readonly S[],
 ): Promise<T[]> {
-  for (let unready = fleet.unready(); unready; unready = fleet.unready()) await unready;
+  const { burst } = fleet;
+  const isCheckedLater = burst?.holdsOrRenews() === false;
+  if (!burst) for (let unready = fleet.unready(); unready; unready = fleet.unready()) await unready;
+  const { route } = fleet;
   const results = new Array<T>(keys.length);
 
   const readShare = async (share: Share): Promise<unknown> => {
     const { node } = share;
     const readings = await node?.readMany(share.keys);
+    const isVoid = isCheckedLater && !(await stillRoutes(fleet, route));
     const later: Promise<unknown>[] = [];
     for (let index = 0; index < share.places.length; index++) {
       const place = share.places[index] as number;
@@ -34,7 +38,8 @@ export async function readManyAcross<T, S>(
       const reading = readings?.[index];
       try {
         let result: T | Promise<T>;
-        if (!node) result = giveUp(undefined, subject);
+        if (isVoid) result = readAcross(fleet, keys[place] as string, use, giveUp, subject);
+        else if (!node) result = giveUp(undefined, subject);
         else if (!(reading instanceof FailedRead)) result = use(reading, node, subject);
         else result = failOver(fleet, keys[place] as string, use, giveUp, subject, node, reading.error);
         if (result instanceof Promise) later.push(keep(result, results, place));

@@ -69,4 +69,23 @@ export class RingTopology implements Topology {
     const replicas = this.#replicasOf(key);
     return replicas === 1 ? [this.owner(key)] : this.ring.owners(key, replicas);
   }
+
+  without(ids: readonly string[]): Topology {
+    if (ids.length === 0) return this;
+    const isIn = ({ id }: Member): boolean => !ids.includes(id);
+    const holders = (key: string): readonly Member[] => {
+      const usual = this.holders(key);
+      if (usual.every(isIn)) return usual;
+      return this.ring
+        .owners(key, usual.length + ids.length)
+        .filter(isIn)
+        .slice(0, usual.length);
+    };
+    const owner = (key: string): Member => {
+      const usual = this.owner(key);
+      return isIn(usual) ? usual : (holders(key)[0] ?? usual);
+    };
+    const without = (more: readonly string[]): Topology => this.without([...ids, ...more]);
+    return { members: this.members, signature: `${this.signature} without ${ids}`, owner, holders, without };
+  }
 }

@@ -17,4 +17,6 @@ export interface Topology {
   /** The first of the key's holders. */
   owner(key: string): Member;
   holders(key: string): readonly Member[];
+  /** The same members, of which those with these ids hold nothing. Their keys go to the next on the ring, and no other key moves. */
+  without(ids: readonly string[]): Topology;
 }

@@ -16,5 +16,6 @@ export function groupTopology(seeds: readonly NodeAddress[]): Topology {
   const id = groupName(seeds.map((seed) => ({ ...seed, tls: false })));
   const member: Member = { id, address: seeds[0] as NodeAddress, index: 0 };
   const members = [member];
-  return { members, signature: id, owner: () => member, holders: () => members };
+  const topology = { members, signature: id, owner: () => member, holders: () => members, without: () => topology };
+  return topology;
 }

@@ -3,68 +3,97 @@ import type { Node } from '../../node/node.ts';
 import { closedError } from '../../refusals.ts';
 import type { Fleet } from '../fleet.ts';
 import type { RecordStats, View } from '../view.ts';
-import { Atlas, type LayoutOf } from './atlas.ts';
-import { Copies } from './copies.ts';
+import { agree } from './agreement.ts';
+import type { Aliases, Lesson } from './aliases.ts';
+import { Arranger } from './arrangement.ts';
+import type { Copies } from './copies.ts';
+import type { Directory } from './directory.ts';
 import { RecordFormat } from './format.ts';
 import { routeAlike } from './lineage.ts';
-import { destination, type FleetRecord, isMoving, type Proposal, progressTo, type Side } from './record.ts';
-import { type Inspection, Round } from './round.ts';
-import { assert, begin, propose } from './steps.ts';
-import { Timetable } from './timetable.ts';
+import { Members } from './members.ts';
+import { allowsStep, grantsLease, hasMajority, noQuorum } from './quorum.ts';
+import {
+  destination,
+  ejectedFrom,
+  type FleetRecord,
+  isBoundFor,
+  isMoving,
+  isSameList,
+  type Proposal,
+  progressTo,
+  readFleet,
+  type Side,
+  sidesOf,
+} from './record.ts';
+import { type Inspection, Round, type RoundTools } from './round.ts';
+import { assert, begin } from './steps.ts';
+import { strikeDead, Timetable } from './timetable.ts';
+import { proposeList, type Upkeep } from './upkeep.ts';
 import { type Moment, ViewLease } from './view-lease.ts';
 
 /** How often a renewal starts again because another process wrote first. */
 const MAX_ROUNDS = 16;
 /** How many rounds may outlast the lease that they were to bring, as when the process stalls. */
 const MAX_SLOW_ROUNDS = 4;
-/** A process that takes no call renews its view this many more times. */
-const IDLE_RENEWALS = 2;
+/** How much less often to try again while each try costs requests. */
+const RETRIES_APART = 5;
 
 export interface CoordinatorSettings {
   readonly key: string;
   readonly secret: string | undefined;
   /** The view lease of a record that this process makes. */
   readonly leaseMs: number;
-  /** The ring settings that this process started with. */
-  readonly ring: string;
   /** How soon to try again while no node answers. */
   readonly retryMs: number;
-  readonly layoutOf: LayoutOf;
+  readonly directory: Directory;
+  readonly aliases: Aliases;
 }
 
 /** Keeps a fleet routed by its record, under a lease, and carries on whatever change the record is in. */
 export class Coordinator implements View {
   /** The last record that every answering node held. */
   record: FleetRecord | undefined;
-  /** This process's own list. It says where to look for a record, and is the fleet if there is none. */
-  own: Side | undefined;
+  /** Set in an application's process. A command has none, so it casts no vote and makes no record. */
+  upkeep: Upkeep | undefined;
   readonly #fleet: Fleet;
   readonly #settings: CoordinatorSettings;
-  readonly #atlas: Atlas;
-  readonly #format: RecordFormat;
+  readonly #members: Members;
+  readonly #arranger: Arranger;
+  readonly #tools: RoundTools;
   readonly #lease: ViewLease;
-  readonly #timetable: Timetable;
+  readonly #timetable = new Timetable();
   /** Are called after each renewal. */
   readonly #listeners = new Set<() => void>();
   #proposal: Proposal | undefined;
   #turns: Promise<unknown> = Promise.resolve();
   #renewal: Promise<void> | undefined;
   #failure: RingwayError | undefined;
-  #idleRenewals = 0;
+  /** What this process routes by while there is no record and it can make none. */
+  #unrecorded: FleetRecord | undefined;
+  /** The nodes that answered in the last round. */
+  #answering: readonly Node[] = [];
+  /** Whether the next call renews the lease. */
+  #isRenewalDue = false;
   #cancelTimer: CancelTimer | undefined;
   #closed = false;
 
   constructor(fleet: Fleet, settings: CoordinatorSettings) {
     this.#fleet = fleet;
     this.#settings = settings;
-    this.#atlas = new Atlas(fleet, settings.layoutOf);
-    this.#format = new RecordFormat(settings.key, settings.secret);
+    this.#members = new Members(fleet, settings.directory);
+    this.#arranger = new Arranger(fleet, settings.directory);
+    this.#tools = {
+      key: settings.key,
+      format: new RecordFormat(settings.key, settings.secret),
+      members: this.#members,
+      now: () => fleet.clock.now(),
+      recognise: (copies) => this.#recognise(copies),
+    };
     this.#lease = new ViewLease(fleet.clock);
-    this.#timetable = new Timetable(this.#atlas);
   }
 
   isCurrent(): boolean {
-    this.#idleRenewals = 0;
+    if (this.#isRenewalDue) void this.renew();
     return this.#lease.isValid;
   }
 
@@ -79,13 +108,15 @@ export class Coordinator implements View {
   stats(): RecordStats | undefined {
     if (!this.record) return undefined;
     const { generation, epoch, leaseMs } = this.record;
-    return { generation, epoch, viewLeaseMs: leaseMs, problem: this.#fleet.suspension?.message };
+    const ejected = this.#fleet.namesOf(ejectedFrom(readFleet(this.record)));
+    const problem = this.#fleet.suspension?.message;
+    return { generation, epoch, viewLeaseMs: leaseMs, problem, ...(ejected.length > 0 && { ejected }) };
   }
 
   /** The nodes of `side` that do not answer. */
   async silentIn(side: Side): Promise<Node[]> {
-    const { copies } = this.#newRound();
-    await copies.read(await this.#atlas.nodesOf(side));
+    const { copies } = new Round(this.#tools);
+    await copies.read(await this.#members.nodesOf(side));
     return copies.nodes.filter((node) => !copies.on(node));
   }
 
@@ -94,22 +125,26 @@ export class Coordinator implements View {
     const { url, ring } = destination(this.record as FleetRecord);
     const count = async (list: Side): Promise<{ silent: number; answering: number }> => {
       const silent = (await this.silentIn(list)).length;
-      return { silent, answering: (await this.#atlas.nodesOf(list)).length - silent };
+      return { silent, answering: (await this.#members.nodesOf(list)).length - silent };
     };
     const [ours, theirs] = await Promise.all([count(side), count({ url, ring })]);
     return (ours.answering - theirs.answering || theirs.silent - ours.silent) > 0;
   }
 
-  /** Finds the highest record from `side`, and writes nothing. */
-  inspect(side: Side): Promise<Inspection> {
-    return this.#newRound().inspect(side);
+  /** Finds the highest record from this process's own list, and writes nothing. */
+  async inspect(): Promise<Inspection> {
+    for (let rounds = 0; rounds < MAX_ROUNDS; rounds++) {
+      const inspection = await new Round(this.#tools).inspect(this.#settings.directory.own() as Side);
+      if (inspection) return inspection;
+    }
+    throw contended();
   }
 
   /** Resolves once the record has the proposal as its newest list. This process's proposals take turns. */
   propose(proposal: Proposal): Promise<void> {
     const turn = this.#turns.then(async () => {
       // A fleet that cannot be built is the caller's error, and no reason to doubt the record.
-      await this.#atlas.nodesOf(proposal);
+      await this.#members.nodesOf(proposal);
       // A renewal that is under way may be past the point where it looks for a proposal.
       await this.#renewal;
       this.#proposal = proposal;
@@ -163,6 +198,7 @@ export class Coordinator implements View {
 
   async #renew(): Promise<void> {
     this.#cancelTimer?.();
+    this.#isRenewalDue = false;
     let sent = this.#lease.moment();
     try {
       let slowRounds = 0;
@@ -171,8 +207,7 @@ export class Coordinator implements View {
         if (isAgreed && (this.#lease.isValid || this.record?.pending)) break;
         if (isAgreed && ++slowRounds === MAX_SLOW_ROUNDS)
           throw new RingwayError('TIMEOUT', "Reading the fleet's record took longer than viewLease");
-        if (rounds === MAX_ROUNDS)
-          throw new RingwayError('CONTENDED', "Other processes kept changing the fleet's record");
+        if (rounds === MAX_ROUNDS) throw contended();
         sent = this.#lease.moment();
       }
       this.#failure = undefined;
@@ -182,41 +217,62 @@ export class Coordinator implements View {
     this.#schedule(sent);
   }
 
-  /** Says whether the nodes agree. A lease is taken only on a record that every answering node was found or made to hold. */
+  /** Says whether the nodes agree. A lease is taken only on a record that the answering nodes were found or made to hold. */
   async #playRound(sent: Moment): Promise<boolean> {
     if (this.#closed) throw closedError();
-    const round = this.#newRound();
-    const { own } = this;
+    const round = new Round(this.#tools);
     const proposal = this.#proposal;
+    let inUse: Node[] | undefined;
     try {
-      if (proposal) await round.copies.read(await this.#atlas.nodesOf(proposal));
-      let record = await round.agree({
-        ...this.#settings,
+      if (proposal) await round.read(await this.#members.nodesOf(proposal));
+      let record = await agree(round, {
         known: this.record,
-        own: own ?? (this.record && proposal),
+        own: this.#ownList(),
+        leaseMs: this.#settings.leaseMs,
+        ejects: this.upkeep?.ejects === true,
+        makesRecord: this.upkeep !== undefined,
         isLeased: () => this.#lease.isValid,
-        now: () => this.#fleet.clock.now(),
       });
-      while (record) {
+      // A proposal may lead away from a fleet of which no node is left.
+      while (record && (proposal || (await round.isHeld(record)))) {
         const next = await this.#stepFrom(record, round, sent, proposal);
         if (next === record) break;
-        const isHeld = round.answers(await round.nodesOf(record));
         const published = await round.publish(record, next);
-        if (!round.answers(await round.nodesOf(next))) {
-          // Nodes that are too full to take the next record still serve under this one.
-          if (isHeld && !record.pending) await this.#follow(record, sent);
-          throw round.silence();
-        }
+        // Nodes that are too full to take the next record still serve under this one.
+        if (published && !(await round.isHeld(next))) break;
         record = published;
       }
       if (!record) return false;
-      if (!round.answers(await round.nodesOf(record))) throw round.silence();
-      await this.#follow(record, sent);
-      if (this.#proposal === proposal) this.#proposal = undefined;
+      const isRecorded = proposal && isBoundFor(record, proposal) && (await round.isHeld(record));
+      if (isRecorded && this.#proposal === proposal) this.#proposal = undefined;
+      await this.#follow(record, round, sent);
+      await round.votes.write(await round.nodesOf(record));
+      const own = this.#ownList();
+      inUse = await this.#members.nodesOf(...sidesOf(record), ...(own ? [own] : []));
+      if (proposal && !isRecorded) throw (await this.#lacksMajority(record, round, proposal)) ?? round.silence();
       return true;
     } finally {
-      this.#fleet.keep(round.copies.nodes);
+      this.#answering = round.copies.nodes.filter((node) => round.copies.on(node));
+      this.#fleet.keep(inUse ?? round.copies.nodes);
     }
+  }
+
+  /** The hosts of a list that a command has replaced may be gone for good, so they are no longer asked. */
+  #ownList(): Side | undefined {
+    const { record, upkeep } = this;
+    const isReplaced = record && !upkeep?.wishes.wantedIn(record);
+    return isReplaced ? undefined : this.#settings.directory.own();
+  }
+
+  async #recognise(copies: Copies): Promise<Lesson> {
+    const { aliases, directory } = this.#settings;
+    const lesson = await aliases.learn(copies, this.#members, directory);
+    if (lesson !== 'another record') return lesson;
+    // The new record knows nothing of the fences in the one that this process remembers.
+    if (this.record?.epoch) this.#fleet.fences.distrustUpTo(this.#fleet.clock.now());
+    this.record = undefined;
+    this.#lease.revoke();
+    return lesson;
   }
 
   /** The record's next step, or the record itself. */
@@ -232,12 +288,34 @@ export class Coordinator implements View {
     if (record.pending === 'restored' && this.#lease.isValid && routeAlike(record, this.record as FleetRecord)) {
       return assert(record, record.assertedAt);
     }
-    const wanted = begin(proposal ? propose(record, proposal) : record, now.wall);
-    const next = await this.#timetable.strikeDead(wanted, round);
-    return next === record ? this.#timetable.next(record, round, sent, now) : next;
+    const answers = (node: Node): boolean => round.answers([node]);
+    let wanted = record;
+    if (proposal && !(await this.#lacksMajority(record, round, proposal))) {
+      wanted = await proposeList(record, proposal, round, this.#settings.directory);
+    } else if (this.upkeep && (await allowsStep(round, record, answers))) {
+      wanted = await this.upkeep.next(record, round);
+    }
+    if (await allowsStep(round, wanted, answers)) wanted = await strikeDead(begin(wanted, now.wall), round);
+    return wanted === record ? this.#timetable.next(record, round, sent, now) : wanted;
   }
 
-  async #follow(record: FleetRecord, sent: Moment): Promise<void> {
+  /** Gives the refusal of a proposal whose fleet could take no step. */
+  async #lacksMajority(record: FleetRecord, round: Round, proposal: Proposal): Promise<RingwayError | undefined> {
+    const answers = (node: Node): boolean => round.answers([node]);
+    if (isBoundFor(record, proposal) || (await hasMajority(round, record, proposal, answers))) return undefined;
+    const message = `Nothing was changed, since no more than half of the nodes of ${proposal.url} answer`;
+    return new RingwayError('UNAVAILABLE', message, { node: proposal.url, cause: round.copies.failure });
+  }
+
+  async #follow(record: FleetRecord, round: Round, sent: Moment): Promise<void> {
+    if (record.pending === 'draft' && !this.record && round.answers(round.copies.nodes)) {
+      if (await round.isHeld(record)) throw round.silence();
+      // No node has a record, and this process has made none. The next round looks again.
+      const isKnown = this.#unrecorded && isSameList(readFleet(this.#unrecorded), readFleet(record));
+      if (!isKnown) this.#unrecorded = record;
+      return this.#route(this.#unrecorded as FleetRecord, sent);
+    }
+    if (!(await round.isHeld(record)) || record.pending === 'draft') throw round.silence();
     if (record.pending) {
       this.record = record;
       this.#lease.revoke();
@@ -245,10 +323,20 @@ export class Coordinator implements View {
       this.#suspend(new RingwayError('UNAVAILABLE', `The nodes have ${cause}, so they are not used for one viewLease`));
       return;
     }
-    const arrange = await this.#atlas.prepare(record);
+    if (!(await grantsLease(round, record))) {
+      // After a command, this process goes on to take the steps that lead to a fleet with a quorum.
+      if (isMoving(record) && !this.#lease.isValid) this.record = record;
+      throw noQuorum(round);
+    }
+    this.#settings.aliases.keepFor(await this.#members.idsOf(...sidesOf(record)));
+    await this.#route(record, sent);
+  }
+
+  async #route(record: FleetRecord, sent: Moment): Promise<void> {
+    const arrange = await this.#arranger.prepare(record);
     if (this.#closed) throw closedError();
     arrange();
-    this.record = record;
+    if (record !== this.#unrecorded) this.record = record;
     this.#lease.grant(sent, record.leaseMs);
     if (this.#lease.isValid) this.#fleet.resume();
   }
@@ -271,24 +359,30 @@ export class Coordinator implements View {
     if (isNews && !isTold && !this.#closed) this.#fleet.events.report(cause);
   }
 
+  /** At rest the timer only lets the next call renew the lease, so that an idle process sends nothing. */
   #schedule(sent: Moment): void {
     const { record } = this;
     if (this.#closed) return;
-    const isUnsettled = !record || isMoving(record) || this.#fleet.suspension;
+    const now = this.#lease.steadyNow();
+    const verdictAt = now + (this.upkeep?.leftMs ?? Infinity);
+    const isUnsettled = this.#fleet.suspension || (record && isMoving(record)) || verdictAt < Infinity;
     const renewIfNeeded = (): void => {
-      if (isUnsettled || this.#idleRenewals++ < IDLE_RENEWALS) void this.renew();
+      const hasLostNode = record?.ejects && this.#answering.some((node) => !node.accepting);
+      if (isUnsettled || hasLostNode) void this.renew();
+      else this.#isRenewalDue = true;
     };
     const halfLeaseMs = (record?.leaseMs ?? this.#settings.leaseMs) / 2;
-    const now = this.#lease.steadyNow();
-    const retryMs =
-      this.#failure?.code === 'MISCONFIGURED' ? halfLeaseMs : Math.min(this.#settings.retryMs, halfLeaseMs);
-    const delayMs = this.#failure ? retryMs : Math.min(sent.steady + halfLeaseMs, this.#timetable.dueAt) - now;
+    const dueAt = Math.min(...[this.#timetable.dueAt, verdictAt].filter((at) => at > sent.steady));
+    // While no node answers, a try costs no request.
+    const isCheap = this.#failure?.code !== 'MISCONFIGURED' && (this.#answering.length === 0 || !record);
+    const retryMs = Math.min(this.#settings.retryMs * (isCheap ? 1 : RETRIES_APART), halfLeaseMs);
+    const delayMs = this.#failure ? retryMs : Math.min(sent.steady + halfLeaseMs, dueAt) - now;
     this.#cancelTimer = this.#fleet.clock.setTimer(Math.max(Math.ceil(delayMs), 1), renewIfNeeded, {
       background: true,
     });
   }
+}
 
-  #newRound(): Round {
-    return new Round(new Copies(this.#settings.key, this.#format), this.#atlas);
-  }
+function contended(): RingwayError {
+  return new RingwayError('CONTENDED', "Other processes kept changing the fleet's record");
 }

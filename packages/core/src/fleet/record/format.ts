@@ -3,13 +3,14 @@ import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { RECORD_PREFIX } from '@ringway/contract';
 import { isViewLease, PHASES } from '@ringway/options';
 import { MAX_FENCES } from '../fences.ts';
-import type { FleetRecord, Link, Proposal, Side } from './record.ts';
+import type { FleetRecord, Link, Proposal, Return, Side } from './record.ts';
 
 const MAGIC = Buffer.from('RWFL');
 const VERSION = 1;
 const SIGNED_AT = 5;
 const NONCE_AT = 6;
 const SIGNATURE_AT = 14;
+const LABEL_BYTES = 3;
 const SIGNATURE_BYTES = 32;
 const MAX_TEXT_BYTES = 16 * 2 ** 20;
 
@@ -43,6 +44,16 @@ export function nonceOf(bytes: Buffer): string {
   return bytes.toString('hex', NONCE_AT, SIGNATURE_AT);
 }
 
+/** What a copy says of the node that it was written for. It is the start of the copy's nonce. */
+export function labelOf(id: string): string {
+  return createHash('sha256').update(id).digest().toString('hex', 0, LABEL_BYTES);
+}
+
+/** What a copy says of the times that its server had gone back. It follows the label. */
+export function eraMarkOf(era: number): string {
+  return (era && 1 + (era % 0xffff)).toString(16).padStart(4, '0');
+}
+
 /** Turns one record's copies into bytes and back. */
 export class RecordFormat {
   readonly #key: string;
@@ -55,13 +66,16 @@ export class RecordFormat {
     this.#secret = secret;
   }
 
-  encode(record: FleetRecord): Buffer {
+  /** `nonceStart` is in hexadecimal. The rest of the nonce is random. */
+  encode(record: FleetRecord, nonceStart = ''): Buffer {
     if (this.#last?.record !== record) {
       const packed = deflateRawSync(textOf(record));
       this.#last = { record, body: Buffer.concat([this.#sign(packed), packed]) };
     }
     const flags = Buffer.of(VERSION, this.#secret === undefined ? 0 : 1);
-    return Buffer.concat([MAGIC, flags, randomBytes(SIGNATURE_AT - NONCE_AT), this.#last.body]);
+    const nonce = randomBytes(SIGNATURE_AT - NONCE_AT);
+    nonce.write(nonceStart, 'hex');
+    return Buffer.concat([MAGIC, flags, nonce, this.#last.body]);
   }
 
   /** Gives `undefined` for bytes that are no record, which count as a missing copy. */
@@ -99,9 +113,13 @@ function unpack(packed: Buffer): FleetRecord | undefined {
 const areTexts = (values: readonly unknown[]): boolean =>
   Array.isArray(values) && values.every((value) => typeof value === 'string');
 const areNumbers = (...values: number[]): boolean => values.every((value) => Number.isFinite(value) && value >= 0);
-const isSide = ({ url, ring }: Side): boolean => areTexts([url, ring]);
-const isProposal = (side: Proposal): boolean => isSide(side) && areNumbers(side.announceForMs, side.switchForMs);
-const isLink = (link: Link): boolean => isProposal(link) && areNumbers(link.epoch, link.since) && areTexts(link.gone);
+const isSide = ({ url, ring, voucher = '', ejected = [] }: Side): boolean =>
+  areTexts([url, ring, voucher]) && areTexts(ejected);
+const isProposal = (side: Proposal): boolean =>
+  isSide(side) && areNumbers(side.announceForMs, side.switchForMs) && isSide(side.wished ?? side);
+const isReturn = ({ id, epoch, since, count }: Return): boolean => areTexts([id]) && areNumbers(epoch, since, count);
+const isLink = (link: Link): boolean =>
+  isProposal(link) && areNumbers(link.epoch, link.since) && areTexts(link.gone) && (link.returns ?? []).every(isReturn);
 
 /** It may throw on a value of another shape. */
 function isRecord(record: FleetRecord): boolean {
@@ -117,6 +135,6 @@ function isRecord(record: FleetRecord): boolean {
     links.length <= MAX_FENCES + 2 &&
     links.every(isLink) &&
     (next === undefined || isProposal(next)) &&
-    (rivals === undefined || rivals.every(isSide))
+    [rivals ?? [], record.replaced ?? []].every((sides) => sides.every(isSide))
   );
 }

@@ -1,6 +1,16 @@
 import { PHASES } from '@ringway/options';
 import { digestOf } from './format.ts';
-import { type FleetRecord, isSameSide, newFleet, oldFleet, readFleet, readLinks } from './record.ts';
+import {
+  type FleetRecord,
+  isSameList,
+  isSameSide,
+  type Link,
+  lastChangedAt,
+  newFleet,
+  oldFleet,
+  readFleet,
+  readLinks,
+} from './record.ts';
 
 function rankOf(record: FleetRecord): (number | string)[] {
   const { pending, generation, id, epoch, phase, revision } = record;
@@ -36,6 +46,8 @@ export function conflicts(lower: FleetRecord, higher: FleetRecord): boolean {
     return !routeAlike(lower, higher) && (lower.generation === higher.generation || !isForgotten);
   }
   const links = readLinks(higher);
+  const isReasserted = lower.assertedAt > higher.assertedAt;
+  if (links.some((link) => hasFolded(link, mine))) return isReasserted;
   const exact = links.findIndex((link) => isSameSide(link, mine) && link.since === mine.since);
   // A first record knows nothing of how its fleet came to be.
   const index =
@@ -45,9 +57,17 @@ export function conflicts(lower: FleetRecord, higher: FleetRecord): boolean {
   const [theirs, successor] = [links[index], links[index + 1]];
   if (!theirs) return !isForgotten;
   if (mine.gone.some((id) => !theirs.gone.includes(id) && !higher.struck.includes(id))) return true;
-  if (lower.assertedAt <= higher.assertedAt) return false;
+  if (!isReasserted) return false;
+  if (theirs.returns && lower.assertedAt <= higher.phaseSince) return true;
   if (successor) return lower.assertedAt > successor.since;
   return copiesUnguarded(lower, higher) || copiesUnguarded(higher, lower);
+}
+
+/** Whether `link` has since taken in an ejection and a return, of which `earlier` was the start or a step. */
+function hasFolded(link: Link, earlier: Link): boolean {
+  const isWithin = link.since <= earlier.since && earlier.since <= lastChangedAt(link);
+  const isSame = earlier.since === link.since && lastChangedAt(earlier) === lastChangedAt(link);
+  return isSameList(link, earlier) && isWithin && !isSame;
 }
 
 /**

@@ -1,11 +1,24 @@
 import type { Phase } from '@ringway/options';
 
-/** A fleet as the record names it. Two sides with the same text place every key alike. */
-export interface Side {
+/** A list of nodes with its ring settings, as the record spells it. */
+export interface List {
   /** Its nodes, as a URL without logins or parameters. */
   readonly url: string;
   /** The ring settings that differ from the defaults, as a URL's query. */
   readonly ring: string;
+}
+
+/** A fleet as the record names it. Two sides with the same list and the same ejected nodes place every key alike. */
+export interface Side extends List {
+  /** The ids of the listed nodes whose keys the others have taken, in order. */
+  readonly ejected?: readonly string[] | undefined;
+  /** Shows that a process which has the fleet's login named these hosts. */
+  readonly voucher?: string | undefined;
+}
+
+/** A side that may have lost nodes during a change. */
+export interface SideInUse extends Side {
+  readonly gone?: readonly string[];
 }
 
 /** A fleet that someone asks for, and the pace of the change to it. */
@@ -13,6 +26,19 @@ export interface Proposal extends Side {
   readonly announceForMs: number;
   readonly switchForMs: number;
   readonly discovered: boolean;
+  /** Set if a wish, an ejection or a return led here, and not `reshard`, `setNodes` or discovery. */
+  readonly automatic?: boolean | undefined;
+  /** The wish that led here, if the fleet kept more than that asked for. */
+  readonly wished?: List | undefined;
+}
+
+/** An ejected node's latest return. Its entries from before then are ignored. */
+export interface Return {
+  readonly id: string;
+  readonly epoch: number;
+  readonly since: number;
+  /** How often it has returned in quick succession. */
+  readonly count: number;
 }
 
 /** One fleet in a record's history. */
@@ -23,6 +49,8 @@ export interface Link extends Proposal {
   readonly since: number;
   /** The ids of the nodes that were struck from it, and that no write waits for. */
   readonly gone: readonly string[];
+  /** What remains of the ejections that began and ended on this fleet. */
+  readonly returns?: readonly Return[] | undefined;
 }
 
 /**
@@ -56,15 +84,40 @@ export interface FleetRecord {
   readonly floor: number;
   /** When a process last made this record, or put it back, with no copy to go by. */
   readonly assertedAt: number;
-  /** The ring settings that a process may start with. */
+  /** The ring settings that the fleet has had. Release 0.2.0 follows a record only if its own are among them. */
   readonly rings: readonly string[];
+  /** Set if dead nodes are ejected. View leases and steps then need a quorum. */
+  readonly ejects?: boolean | undefined;
+  /** The lists that were replaced by command in earlier generations. */
+  readonly replaced?: readonly List[] | undefined;
   readonly pending?: Pending | undefined;
   /** In a reset: the other fleets in use, whose processes must hear of it. */
   readonly rivals?: readonly Side[] | undefined;
 }
 
-export function isSameSide(one: Side, other: Side): boolean {
+export function isSameList(one: List, other: List): boolean {
   return one.url === other.url && one.ring === other.ring;
+}
+
+export function isSameSide(one: Side, other: Side): boolean {
+  return isSameList(one, other) && ejectedFrom(one).join() === ejectedFrom(other).join();
+}
+
+export function ejectedFrom({ ejected = [] }: Side): readonly string[] {
+  return ejected;
+}
+
+export function withEjected<S extends Side>(side: S, ids: readonly string[]): S {
+  return { ...side, ejected: ids.length > 0 ? ids.toSorted() : undefined };
+}
+
+export function urlOfList({ url, ring }: List): string {
+  return ring === '' ? url : `${url}?${ring}`;
+}
+
+/** When the latest change began that led to the link, or back to it. */
+export function lastChangedAt({ since, returns = [] }: Link): number {
+  return Math.max(since, ...returns.map((each) => each.since));
 }
 
 /** The fleet, or during a change the new one. */
@@ -86,27 +139,37 @@ export function readFleet(record: FleetRecord): Link {
 }
 
 /** The newest list: the fleet that the record ends on if nothing more is proposed. */
-export function destination(record: FleetRecord): Proposal & { readonly gone?: readonly string[] } {
+export function destination(record: FleetRecord): Proposal & SideInUse {
   return record.next ?? (record.abandoned ? readFleet(record) : newFleet(record));
 }
 
-export function isBoundFor(record: FleetRecord, side: Side): boolean {
+export function isBoundFor(record: FleetRecord, list: List): boolean {
   const end = destination(record);
-  return isSameSide(end, side) && !end.gone?.length;
+  return isSameList(end, list) && !end.gone?.length;
+}
+
+/** The lists that `reshard` or `setNodes` has replaced. A process that still has one in its URL wishes for nothing. */
+export function replacedIn({ links, next, replaced = [] }: FleetRecord): List[] {
+  const all: Proposal[] = next ? [...links, next] : [...links];
+  const last = all.findLastIndex(({ automatic, discovered }) => !automatic && !discovered);
+  const commanded = all[last];
+  if (!commanded) return [...replaced];
+  const earlier = all.slice(0, last).flatMap(({ url, ring, wished }) => [{ url, ring }, ...(wished ? [wished] : [])]);
+  return [...replaced, ...earlier].filter((list) => !isSameList(list, commanded));
 }
 
 /** How far a proposal has come that was recorded in `epoch`. */
-export function progressTo(record: FleetRecord, side: Side, epoch: number): 'waiting' | 'read' | 'replaced' {
-  const isIt = (link: Link): boolean => isSameSide(link, side) && link.epoch >= epoch;
+export function progressTo(record: FleetRecord, side: List, epoch: number): 'waiting' | 'read' | 'replaced' {
+  const isIt = (link: Link): boolean => isSameList(link, side) && link.epoch >= epoch;
   const read = readFleet(record);
-  if (record.next && isSameSide(record.next, side)) return 'waiting';
-  const isRead = (isSameSide(read, side) && read.gone.length === 0) || readLinks(record).some(isIt);
+  if (record.next && isSameList(record.next, side)) return 'waiting';
+  const isRead = (isSameList(read, side) && read.gone.length === 0) || readLinks(record).some(isIt);
   if (isRead) return record.pending ? 'waiting' : 'read';
   return isIt(newFleet(record)) && !record.abandoned ? 'waiting' : 'replaced';
 }
 
 /** The fleets whose nodes hold a copy of the record. */
-export function sidesOf(record: FleetRecord): (Side & { readonly gone?: readonly string[] })[] {
+export function sidesOf(record: FleetRecord): SideInUse[] {
   const sides = [oldFleet(record), newFleet(record), record.next, ...(record.rivals ?? [])];
   return sides.filter((side) => side !== undefined);
 }

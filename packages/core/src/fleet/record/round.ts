@@ -1,11 +1,12 @@
 import { RingwayError } from '@ringway/contract';
 import type { Node } from '../../node/node.ts';
-import type { Atlas } from './atlas.ts';
-import type { Copies, Copy } from './copies.ts';
-import { digestOf, type Objection } from './format.ts';
-import { compareRecords, conflicts, outruns } from './lineage.ts';
-import { type FleetRecord, readFleet, type Side, sidesOf } from './record.ts';
-import { assert, draft, reset, restore } from './steps.ts';
+import type { Lesson } from './aliases.ts';
+import { Copies, type Copy } from './copies.ts';
+import { digestOf, type Objection, type RecordFormat } from './format.ts';
+import { compareRecords, conflicts } from './lineage.ts';
+import type { Members } from './members.ts';
+import { type FleetRecord, type Side, sidesOf } from './record.ts';
+import { type Vote, Votes } from './votes.ts';
 
 const OBJECTIONS: Record<Objection, string> = {
   signed: 'is signed, and this process has no fleetSecret',
@@ -14,73 +15,75 @@ const OBJECTIONS: Record<Objection, string> = {
   'a later format': 'was written by a later version of Ringway',
 };
 
-/** What a process brings to a round. */
-export interface Standpoint {
-  /** The last record that it found on every node that answered. */
-  readonly known: FleetRecord | undefined;
-  /** Its own list: where to look if the record's nodes fall short, and the first fleet if there is no record. */
-  readonly own: Side | undefined;
-  /** The ring settings that it started with. */
-  readonly ring: string;
-  readonly leaseMs: number;
-  isLeased(): boolean;
+/** What all of one process's rounds share. */
+export interface RoundTools {
+  readonly key: string;
+  readonly format: RecordFormat;
+  readonly members: Members;
   now(): number;
+  /** Learns from the copies which of the process's addresses are members. */
+  recognise(copies: Copies): Promise<Lesson>;
 }
 
-/** The highest record, and what each of its nodes holds. `copy` is `undefined` for a silent node. */
+/** The highest record, what each of its nodes holds, and the votes. `copy` is `undefined` for a silent node. */
 export interface Inspection {
   readonly record: FleetRecord | undefined;
   readonly copies: readonly { readonly node: string; readonly copy: Copy | undefined }[];
+  readonly votes: readonly Vote[];
 }
 
-/** One reading of the record from every node, and the writes that make the copies agree. */
+/** One reading of the record and the votes from every node, and the writes that replace the record. */
 export class Round {
+  readonly key: string;
+  readonly members: Members;
   readonly copies: Copies;
-  readonly #atlas: Atlas;
+  readonly votes: Votes;
+  readonly now: () => number;
+  readonly #recognise: RoundTools['recognise'];
 
-  constructor(copies: Copies, atlas: Atlas) {
-    this.copies = copies;
-    this.#atlas = atlas;
+  constructor({ key, format, members, now, recognise }: RoundTools) {
+    this.key = key;
+    this.members = members;
+    this.copies = new Copies(key, format);
+    this.votes = new Votes(key, now);
+    this.now = now;
+    this.#recognise = recognise;
   }
 
-  /** Reads the nodes of each higher record that it finds, and gives all the records, highest first. */
-  async find(known: FleetRecord | undefined, own: Side | undefined): Promise<FleetRecord[]> {
+  /** Asks those of the nodes that have not been asked, and says whether there were any. */
+  async read(nodes: readonly Node[]): Promise<boolean> {
+    const asked = new Set(this.copies.nodes);
+    const unread = [...new Set(nodes)].filter((node) => !asked.has(node));
+    await Promise.all([this.copies.read(unread), ...unread.map((node) => this.votes.read(node))]);
+    return unread.length > 0;
+  }
+
+  /**
+   * Reads the nodes of each higher record that it finds, and gives all the records, highest first. Gives `undefined`
+   * if some node turns out to be a member under another address, since a new round must then ask it as that member.
+   */
+  async find(known: FleetRecord | undefined, own: Side | undefined): Promise<FleetRecord[] | undefined> {
     const { copies } = this;
     const recorded = known ? await this.nodesOf(known) : [];
-    await copies.read(recorded);
-    if (own && (!known || recorded.some((node) => !copies.on(node)?.record))) {
-      await copies.read(await this.#atlas.nodesOf(own));
-    }
+    await this.read([...recorded, ...(own ? await this.members.nodesOf(own) : [])]);
     for (;;) {
+      if ((await this.#recognise(copies)) !== 'nothing') return undefined;
       const found = copies.records;
       // With all its nodes down, what this process remembers gives way to a fleet that lives.
       const isOutlived = known && !this.answers(recorded) && found.some((other) => areRivals(known, other));
       const records = (known && !isOutlived ? [known, ...found] : found).sort((a, b) => compareRecords(b, a));
       const nodes = records[0] ? await this.nodesOf(records[0]) : copies.nodes;
-      if (!(await copies.read(nodes))) return records;
+      if (!(await this.read(nodes))) return records;
     }
   }
 
-  async inspect(side: Side): Promise<Inspection> {
-    const [record] = await this.find(undefined, side);
+  async inspect(side: Side): Promise<Inspection | undefined> {
+    const records = await this.find(undefined, side);
+    if (!records) return undefined;
+    const [record] = records;
     const nodes = record ? await this.nodesOf(record) : this.copies.nodes;
-    return { record, copies: nodes.map((node) => ({ node: node.name, copy: this.copies.on(node) })) };
-  }
-
-  /** Gives the record that every answering node now holds, or `undefined` if another process wrote first. */
-  async agree(standpoint: Standpoint): Promise<FleetRecord | undefined> {
-    const { known, own, ring, leaseMs } = standpoint;
-    const records = await this.find(known, own);
-    const [highest] = records;
-    this.#checkObjections(highest ? await this.nodesOf(highest) : this.copies.nodes);
-    if (!highest) {
-      if (!own || !this.answers(this.copies.nodes)) throw this.silence();
-      return this.publish(undefined, draft(own, leaseMs, standpoint.now()));
-    }
-    if ((!known || known.pending === 'draft') && !highest.rings.includes(ring)) throw ringMismatch(highest, ring);
-    const mended = await this.#mend(highest, records, standpoint);
-    if (mended !== highest) return this.publish(highest, mended);
-    return (await this.copies.repair(highest, await this.nodesOf(highest))) ? highest : undefined;
+    const copies = nodes.map((node) => ({ node: node.name, copy: this.copies.on(node) }));
+    return { record, copies, votes: this.votes.all };
   }
 
   /** Replaces `base` on its own nodes and on the new record's. Gives `undefined` if another process wrote first. */
@@ -89,8 +92,8 @@ export class Round {
     const before = base ? await this.nodesOf(base) : [];
     const nodes = [...new Set([...before, ...(await this.nodesOf(record))])];
     const weighed = new Set(copies.records.map(digestOf));
-    await copies.read(nodes);
-    this.#checkObjections(nodes);
+    await this.read(nodes);
+    this.checkObjections(nodes);
     // A node that joins may bring a record of its own.
     const strangers = copies.records.filter((found) => !weighed.has(digestOf(found)));
     if (base && strangers.some((found) => compareRecords(found, base) > 0 || conflicts(found, base))) return undefined;
@@ -98,7 +101,7 @@ export class Round {
   }
 
   nodesOf(record: FleetRecord): Promise<Node[]> {
-    return this.#atlas.nodesOf(...sidesOf(record));
+    return this.members.nodesOf(...sidesOf(record));
   }
 
   /** Whether any of the nodes has answered. */
@@ -106,47 +109,17 @@ export class Round {
     return nodes.some((node) => this.copies.on(node));
   }
 
-  /** Why there is no view when no node answers. */
+  /** Whether any of the record's nodes holds it. */
+  async isHeld(record: FleetRecord): Promise<boolean> {
+    return (await this.nodesOf(record)).some((node) => this.copies.holds(node, record));
+  }
+
+  /** Why there is no view when no node answers, or none takes the record. */
   silence(): RingwayError {
     return this.copies.failure ?? new RingwayError('UNREACHABLE', 'Discovery has not found any node yet');
   }
 
-  /** What must replace the highest record before anyone routes by it. */
-  async #mend(highest: FleetRecord, records: readonly FleetRecord[], standpoint: Standpoint): Promise<FleetRecord> {
-    const leased = standpoint.isLeased() ? standpoint.known : undefined;
-    const rivals = records.filter((each) => conflicts(each, highest) || (each === leased && outruns(highest, each)));
-    if (rivals.length > 0) {
-      const kept = await this.#likeliest([highest, ...rivals]);
-      return reset(kept, [highest, ...rivals], digestOf(highest).slice(0, 8), standpoint.now());
-    }
-    if (highest.pending) return highest;
-    if (!standpoint.isLeased() && (await this.#isUnattested(highest))) return restore(highest);
-    const assertedAt = Math.max(...records.map((record) => (record.pending ? 0 : record.assertedAt)));
-    return assertedAt > highest.assertedAt ? assert(highest, assertedAt) : highest;
-  }
-
-  /** Whether the nodes that would know of a later record have forgotten: all of them, or most with the rest silent. */
-  async #isUnattested(record: FleetRecord): Promise<boolean> {
-    const copies = (await this.#atlas.nodesOf(readFleet(record))).map((node) => this.copies.on(node));
-    const held = copies.filter((copy) => copy?.record && copy.record.pending !== 'draft').length;
-    const silent = copies.filter((copy) => !copy).length;
-    return held + silent < copies.length && (held === 0 || (silent > 0 && 2 * held < copies.length));
-  }
-
-  /** Of rival records, the one whose fleet to keep: one that answers, was chosen last, or else was there first. */
-  async #likeliest(records: readonly FleetRecord[]): Promise<FleetRecord> {
-    const living: FleetRecord[] = [];
-    for (const record of records) {
-      const nodes = await this.#atlas.nodesOf(readFleet(record));
-      await this.copies.read(nodes);
-      if (this.answers(nodes)) living.push(record);
-    }
-    const chosenAt = (record: FleetRecord): number => (readFleet(record).epoch > 0 ? readFleet(record).since : 0);
-    living.sort((a, b) => chosenAt(b) - chosenAt(a) || a.assertedAt - b.assertedAt);
-    return living[0] ?? (records[0] as FleetRecord);
-  }
-
-  #checkObjections(nodes: readonly Node[]): void {
+  checkObjections(nodes: readonly Node[]): void {
     for (const node of nodes) {
       const objection = this.copies.on(node)?.objection;
       if (!objection) continue;
@@ -158,11 +131,4 @@ export class Round {
 
 function areRivals(one: FleetRecord, other: FleetRecord): boolean {
   return compareRecords(one, other) < 0 ? conflicts(one, other) : conflicts(other, one);
-}
-
-function ringMismatch(record: FleetRecord, ring: string): RingwayError {
-  const [theirs, ours] = [readFleet(record).ring, ring].map((text) => text || 'the default ring settings');
-  const remedy = 'Change them with ringway reshard, or give this application its own name in coordinate';
-  const message = `The fleet's record has ${theirs}, but this process has ${ours}, so the fleet is not used. ${remedy}`;
-  return new RingwayError('MISCONFIGURED', message);
 }

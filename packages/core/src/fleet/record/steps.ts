@@ -1,32 +1,38 @@
 import { MAX_FENCES } from '../fences.ts';
 import {
+  destination,
   type FleetRecord,
   isBoundFor,
   isSameSide,
   type Link,
+  lastChangedAt,
   newFleet,
   type Proposal,
   readFleet,
+  replacedIn,
   type Side,
   sidesOf,
 } from './record.ts';
+import { foldEjection } from './returns.ts';
 
 // Each step leaves a record that a process on the one before it can safely work beside.
 
 const MAX_RINGS = 16;
+const MAX_REPLACED = 16;
 
-function revise(record: FleetRecord, fields: Partial<FleetRecord>): FleetRecord {
+export function revise(record: FleetRecord, fields: Partial<FleetRecord>): FleetRecord {
   return { ...record, ...fields, revision: record.revision + 1 };
 }
 
-export function draft({ url, ring }: Side, leaseMs: number, now: number): FleetRecord {
+export function draft({ url, ring, voucher }: Side, leaseMs: number, now: number): FleetRecord {
+  const first = { url, ring, voucher, announceForMs: 0, switchForMs: 0, discovered: true };
   return {
     generation: 1,
     id: '',
     epoch: 0,
     revision: 0,
     leaseMs,
-    links: [{ url, ring, announceForMs: 0, switchForMs: 0, discovered: true, epoch: 0, since: now, gone: [] }],
+    links: [{ ...first, epoch: 0, since: now, gone: [] }],
     phaseSince: now,
     struck: [],
     floor: 0,
@@ -39,12 +45,15 @@ export function draft({ url, ring }: Side, leaseMs: number, now: number): FleetR
 /** Starts a generation on the fleet that `kept` reads. `all` are the records that were found. */
 export function reset(kept: FleetRecord, all: readonly FleetRecord[], id: string, now: number): FleetRecord {
   const most = (field: 'generation' | 'leaseMs'): number => Math.max(...all.map((record) => record[field]));
-  const rivals = new Map(all.flatMap(sidesOf).map(({ url, ring }) => [url, { url, ring }]));
+  const rivals = new Map(all.flatMap(sidesOf).map(({ url, ring, voucher }) => [url, { url, ring, voucher }]));
+  const replaced = replacedIn(kept).slice(-MAX_REPLACED);
   return {
     ...draft(readFleet(kept), most('leaseMs'), now),
     generation: most('generation') + 1,
     id,
     rings: kept.rings,
+    ejects: kept.ejects,
+    replaced: replaced.length > 0 ? replaced : undefined,
     pending: 'reset',
     rivals: [...rivals.values()],
   };
@@ -60,12 +69,16 @@ export function assert(record: FleetRecord, assertedAt: number): FleetRecord {
   return revise(record, { pending: undefined, rivals: undefined, assertedAt, floor });
 }
 
+function endsOn(record: FleetRecord, side: Side): boolean {
+  return isBoundFor(record, side) && isSameSide(destination(record), side);
+}
+
 /** Makes `proposal` the newest list. A change back to the old fleet abandons an `announce`. */
 export function propose(record: FleetRecord, proposal: Proposal): FleetRecord {
-  if (isBoundFor(record, proposal)) return record;
+  if (endsOn(record, proposal)) return record;
   const abandoned = record.abandoned || (record.phase === 'announce' && isSameSide(readFleet(record), proposal));
   const proposed = revise(record, { abandoned: abandoned || undefined, next: undefined });
-  if (record.struck.length === 0 && isBoundFor(proposed, proposal)) return proposed;
+  if (record.struck.length === 0 && endsOn(proposed, proposal)) return proposed;
   const rings = [...new Set([...record.rings, proposal.ring])].slice(-MAX_RINGS);
   return { ...proposed, next: proposal, rings };
 }
@@ -75,10 +88,10 @@ export function begin(record: FleetRecord, now: number): FleetRecord {
   const { next, phase, pending, struck } = record;
   if (!next || phase || pending || struck.length > 0) return record;
   const free = revise(record, { next: undefined });
-  if (isBoundFor(free, next)) return free;
+  if (endsOn(free, next)) return free;
   const epoch = record.epoch + 1;
   // The order of these times is relied on, and they come from different hosts.
-  const since = Math.max(now, newFleet(record).since + 1, record.assertedAt + 1);
+  const since = Math.max(now, lastChangedAt(newFleet(record)) + 1, record.assertedAt + 1);
   const links = [...record.links, { ...next, epoch, since, gone: [] }];
   return { ...free, epoch, links, phase: 'announce', phaseSince: now };
 }
@@ -102,6 +115,7 @@ export function advance(record: FleetRecord, now: number): FleetRecord {
   const ended = revise(record, { phase: undefined, abandoned: undefined, phaseSince: now });
   if (abandoned) return { ...ended, links: links.slice(0, -1) };
   if (phase !== 'drain') return { ...ended, phase: phase === 'announce' ? 'switch' : 'drain' };
-  if (links.length <= MAX_FENCES + 1) return ended;
-  return { ...ended, links: links.slice(1), floor: Math.max(record.floor, (links[1] as Link).since) };
+  const kept = foldEjection(links);
+  if (kept.length <= MAX_FENCES + 1) return { ...ended, links: kept };
+  return { ...ended, links: kept.slice(1), floor: Math.max(record.floor, (kept[1] as Link).since) };
 }

@@ -4,7 +4,7 @@ import { digestOf } from './format.ts';
 import type { FleetRecord } from './record.ts';
 
 /** Allows for a clock on another host that runs a little slower. */
-const LEASE_MARGIN = 1.02;
+export const LEASE_MARGIN = 1.02;
 
 interface Seen {
   readonly nonce?: string | undefined;
@@ -16,11 +16,11 @@ interface Seen {
  * Tells when every view lease on an earlier record has run out: a lease after this one was seen on every node that
  * answers. A copy that was written again starts the wait anew, since the node may have held an older one meanwhile:
  *
- *     watcher: see the record                                          see the record
+ *     waiter:  see the record                                          see the record
  *     node:                   evict it
  *     others:                          put back an older one, lease it, repair
  */
-export class Watch {
+export class LeaseWait {
   #digest: string | undefined;
   #seen = new Map<string, Seen>();
 

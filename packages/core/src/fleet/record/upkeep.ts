@@ -1,0 +1,84 @@
+import type { Emitter } from '../../emitter.ts';
+import type { Directory } from './directory.ts';
+import { canEject, judgeNodes, settlesOnEjecting } from './ejection.ts';
+import {
+  destination,
+  ejectedFrom,
+  type FleetRecord,
+  isBoundFor,
+  isMoving,
+  newFleet,
+  type Proposal,
+  withEjected,
+} from './record.ts';
+import type { Round } from './round.ts';
+import { propose, revise } from './steps.ts';
+import { Wishes } from './wishes.ts';
+
+export interface UpkeepSettings extends Pick<Proposal, 'announceForMs' | 'switchForMs'> {
+  readonly settleForMs: number;
+  readonly ejectAfterMs: number;
+  /** Whether discovery supplies this process's list. */
+  readonly discovers: boolean;
+}
+
+/** The changes that nobody orders: a deployment's, and the ejection and return of a node. */
+export class Upkeep {
+  readonly wishes: Wishes;
+  /** How soon a vote on a node may come to something. Until then even an idle process goes on with its rounds. */
+  leftMs = Infinity;
+  readonly #directory: Directory;
+  readonly #settings: UpkeepSettings;
+
+  constructor(directory: Directory, events: Emitter, settings: UpkeepSettings) {
+    this.wishes = new Wishes(directory, events, settings.discovers);
+    this.#directory = directory;
+    this.#settings = settings;
+  }
+
+  get ejects(): boolean {
+    return this.#settings.ejectAfterMs < Infinity;
+  }
+
+  /** Casts this process's votes, and gives the record that they lead to, which mostly is the same. */
+  async next(record: FleetRecord, round: Round): Promise<FleetRecord> {
+    const { announceForMs, switchForMs, settleForMs, ejectAfterMs } = this.#settings;
+    // A busy process votes once in half a lease, and must be heard within the period.
+    const settleMs = Math.max(settleForMs, 2 * record.leaseMs);
+    const { ejected, leftMs } = await judgeNodes(record, round, ejectAfterMs);
+    this.leftMs = leftMs;
+    const list = await this.wishes.next(record, round, settleMs);
+    // What a command or discovery has asked for is not replaced.
+    if (record.pending || record.next || record.abandoned) return record;
+
+    const pace = { announceForMs, switchForMs, discovered: false, automatic: true };
+    if (list) return proposeList(record, { ...list, ...pace }, round, this.#directory);
+    const { url, ring, voucher } = destination(record);
+    if (ejected) return propose(record, withEjected({ url, ring, voucher, ...pace, announceForMs: 0 }, ejected));
+    if (await settlesOnEjecting(record, round, this.ejects, settleMs)) {
+      return revise(record, { ejects: this.ejects || undefined });
+    }
+    return (await round.members.idsOf(newFleet(record))).length > 1 ? this.#vouch(record) : record;
+  }
+
+  /** Adds the voucher that a record lacks if it was made without this process's login. */
+  #vouch(record: FleetRecord): FleetRecord {
+    const fleet = newFleet(record);
+    const voucher = isMoving(record) || fleet.voucher ? undefined : this.#directory.voucherFor(fleet);
+    return voucher ? revise(record, { links: record.links.with(-1, { ...fleet, voucher }) }) : record;
+  }
+}
+
+/** Every new list enters the record here. It leaves ejected nodes ejected, as far as it can do without them. */
+export async function proposeList(
+  record: FleetRecord,
+  proposal: Proposal,
+  round: Round,
+  directory: Directory,
+): Promise<FleetRecord> {
+  if (isBoundFor(record, proposal)) return record;
+  const listed = await round.members.idsOf(proposal);
+  const ejected = ejectedFrom(destination(record)).filter((id) => listed.includes(id));
+  const vouched = { ...proposal, voucher: directory.voucherFor(proposal) };
+  return propose(record, withEjected(vouched, canEject(ejected.length, listed.length) ? ejected : []));
+}

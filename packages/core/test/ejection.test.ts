@@ -1,0 +1,227 @@
+import { inflateRawSync } from 'node:zlib';
+import { describe, expect, it } from 'vitest';
+import { BARE, busy, KEY, KEYS, namesOf, setAll, valuesIn } from './record-rig.ts';
+import { createRig, keyOn, watch } from './rig.ts';
+
+const PACE = { ...BARE, ejectAfter: '6s', settleFor: '6s', switchFor: '5s' };
+const ALL_CONFIRMED = Array(60).fill({ confirmed: true });
+
+const ejectedIn = (cache) => cache.stats().record.ejected ?? [];
+
+async function until(rig, caches, test, seconds = 200) {
+  let passed = 0;
+  for (; !test(); passed++) {
+    if (passed === seconds) throw new Error(`Still waiting after ${seconds} s`);
+    await busy(rig, caches, 1);
+  }
+  return passed;
+}
+
+/** Kills a node until it is ejected, and lets it return. Gives the seconds that the return took to begin. */
+async function cycle(rig, caches, node) {
+  rig.fail({ node });
+  await until(rig, caches, () => ejectedIn(caches[0]).length > 0 && !caches[0].stats().phase);
+  rig.heal();
+  const seconds = await until(rig, caches, () => caches[0].stats().phase, 2000);
+  await until(rig, caches, () => caches.every((cache) => !cache.stats().phase));
+  return seconds;
+}
+
+describe('a dead node', () => {
+  it('gives its keys to the others within ejectAfter and three view leases, and moves no other key', async () => {
+    const rig = createRig('memory://a,b,c');
+    const caches = [await rig.open(PACE), await rig.open(PACE)];
+    const onA = await keyOn({ 'a,b,c': 'a' }, '', 'kept');
+    await caches[0].set(onA, 1);
+    rig.fail({ node: 'c' });
+    await busy(rig, caches, 6);
+    expect(ejectedIn(caches[0])).toEqual([]);
+    await busy(rig, caches, 9);
+    expect(await setAll(caches[0], 'v')).toEqual(ALL_CONFIRMED);
+    expect([(await caches[1].getMany([...KEYS, onA])).size, ejectedIn(caches[1])]).toEqual([61, ['c']]);
+  });
+
+  it('is ejected although the process falls idle after the call that found it dead', async () => {
+    const rig = createRig('memory://a,b,c');
+    const cache = await rig.open(PACE);
+    rig.fail({ node: 'c' });
+    await cache.getMany(KEYS);
+    await rig.clock.advance('15s');
+    expect(await setAll(cache, 'v')).toEqual(ALL_CONFIRMED);
+  });
+
+  it('returns by itself with its old entries ignored, and the keys in use stay warm', async () => {
+    const rig = createRig('memory://a,b,c');
+    const cache = await rig.open(PACE);
+    await setAll(cache, 'old');
+    rig.fail({ node: 'c' });
+    await busy(rig, [cache], 20);
+    await cache.delete(KEYS);
+    const [inUse, unused] = [KEYS.slice(0, 30), KEYS.slice(30)];
+    await Promise.all(inUse.map((key) => cache.set(key, 'new')));
+    rig.heal();
+    for (let second = 0; second < 25; second++) {
+      expect([...(await cache.getMany(inUse)).values()]).toEqual(Array(30).fill('new'));
+      await rig.clock.advance(1000);
+    }
+    const late = await rig.open(PACE);
+    expect([ejectedIn(late), late.stats().phase, (await late.getMany(unused)).size]).toEqual([[], undefined, 0]);
+  });
+
+  it('revives nothing on the nodes that stand in for it a second time', async () => {
+    const rig = createRig('memory://a,b,c');
+    const cache = await rig.open(PACE);
+    rig.fail({ node: 'c' });
+    await busy(rig, [cache], 20);
+    await setAll(cache, 'old');
+    rig.heal();
+    await busy(rig, [cache], 25);
+    await cache.delete(KEYS);
+    rig.fail({ node: 'c' });
+    await busy(rig, [cache], 20);
+    expect([ejectedIn(cache), await valuesIn(await rig.open(PACE))]).toEqual([['c'], new Set()]);
+  });
+
+  it('that flaps waits longer each time, and costs the other nodes no entry', async () => {
+    const rig = createRig('memory://a,b,c');
+    const quick = { ...PACE, viewLease: '1s', ejectAfter: '1s', switchFor: 0, ttl: '1d', pointsPerWeight: 2048 };
+    const [cache, sleeper] = [await rig.open(quick), await rig.open(quick)];
+    const onA = await keyOn({ 'a,b,c': 'a' });
+    await cache.set(onA, 1);
+    const waits = [];
+    for (let time = 0; time < 4; time++) waits.push(await cycle(rig, [cache], 'c'));
+    expect(waits[3]).toBeGreaterThan(waits[1] + 4);
+    for (let time = 0; time < 6; time++) {
+      await rig.clock.advance('1h');
+      await cycle(rig, [cache], 'bc'[time % 2]);
+    }
+    const { links } = JSON.parse(inflateRawSync((await rig.node('a').get(KEY)).bytes.subarray(14)).toString());
+    expect([links.length, await sleeper.get(onA), sleeper.stats().record.generation]).toEqual([1, 1, 1]);
+  });
+
+  it('costs the other nodes no entry when its invalidations have overflowed their queue', async () => {
+    const rig = createRig('memory://a,b,c');
+    const cache = await rig.open({ ...PACE, maxDeferred: 1 });
+    const onA = await keyOn({ 'a,b,c': 'a' }, '', 'kept');
+    await cache.set(onA, 1);
+    rig.fail({ node: 'c' });
+    await cache.delete(KEYS);
+    await busy(rig, [cache], 20);
+    expect([ejectedIn(cache), await cache.get(onA)]).toEqual([['c'], 1]);
+  });
+
+  it('stays ejected through a deployment that adds a node, and leaves with one that drops it', async () => {
+    const rig = createRig('memory://a,b,c');
+    const first = await rig.open(PACE);
+    rig.fail({ node: 'c' });
+    await busy(rig, [first], 20);
+    await first.close();
+    const second = await rig.open(PACE, 'memory://a,b,c,d');
+    await busy(rig, [second], 25);
+    expect([namesOf(second), ejectedIn(second), await setAll(second, 'v')]).toEqual([
+      [...'abcd'],
+      ['c'],
+      ALL_CONFIRMED,
+    ]);
+    await second.close();
+    const third = await rig.open(PACE, 'memory://a,b,d');
+    await busy(rig, [third], 25);
+    expect([namesOf(third), (await third.getMany(KEYS)).size]).toEqual([[...'abd'], 60]);
+  });
+});
+
+describe('no node is ejected', () => {
+  it('by a process with a broken route, while another reaches it', async () => {
+    const rig = createRig('memory://a,b,c');
+    const caches = [await rig.open(PACE), await rig.open(PACE)];
+    rig.fail({ by: caches[0], node: 'c' });
+    await busy(rig, caches, 40);
+    expect(caches[0].stats().record.epoch).toBe(0);
+  });
+
+  it.each(['AUTH_FAILED', 'MISCONFIGURED', 'REFUSED', 'UNAVAILABLE'])('for answering with %s', async (code) => {
+    const rig = createRig('memory://a,b,c');
+    const cache = await rig.open(PACE);
+    rig.fail({ node: 'c' }, code);
+    await busy(rig, [cache], 20);
+    expect(cache.stats().record.epoch).toBe(0);
+  });
+
+  it('for being down with gaps', async () => {
+    const rig = createRig('memory://a,b,c');
+    const cache = await rig.open(PACE);
+    for (let time = 0; time < 5; time++) {
+      rig.fail({ node: 'c' });
+      await busy(rig, [cache], 5);
+      rig.heal();
+      await busy(rig, [cache], 3);
+    }
+    expect(cache.stats().record.epoch).toBe(0);
+  });
+
+  it.each([
+    ['from a fleet of two', 'memory://a,c', {}],
+    ['with ejectAfter: Infinity', 'memory://a,b,c', { ejectAfter: Infinity }],
+  ])('%s, where one node gives a view lease', async (_, url, options) => {
+    const rig = createRig(url);
+    const cache = await rig.open({ ...PACE, ...options });
+    for (const node of 'bc') rig.fail({ node });
+    await busy(rig, [cache], 20);
+    expect(cache.stats().record).toEqual({ generation: 1, epoch: 0, viewLeaseMs: 3000 });
+  });
+
+  it('until the processes that never eject have gone', async () => {
+    const rig = createRig('memory://a,b,c');
+    const old = await rig.open({ ...PACE, ejectAfter: Infinity });
+    const fresh = await rig.open(PACE);
+    await busy(rig, [old, fresh], 15);
+    rig.fail({ node: 'c' });
+    await busy(rig, [old, fresh], 20);
+    expect(ejectedIn(fresh)).toEqual([]);
+    rig.heal();
+    await old.close();
+    await busy(rig, [fresh], 15);
+    rig.fail({ node: 'c' });
+    await busy(rig, [fresh], 15);
+    expect(ejectedIn(fresh)).toEqual(['c']);
+  });
+});
+
+describe('without half of the nodes', () => {
+  it('a process that is cut off with an ejected node serves nothing from it', async () => {
+    const rig = createRig('memory://a,b,c');
+    const [most, lone] = [await rig.open(PACE), await rig.open(PACE)];
+    await setAll(most, 'old');
+    rig.fail({ by: most, node: 'c' });
+    for (const node of 'ab') rig.fail({ by: lone, node });
+    await busy(rig, [most, lone], 20);
+    expect(await setAll(most, 'new')).toEqual(ALL_CONFIRMED);
+    expect([await valuesIn(lone), lone.stats().record.problem]).toEqual([new Set(), expect.stringContaining('half')]);
+    rig.heal();
+    await busy(rig, [most, lone], 5);
+    expect([await valuesIn(lone), lone.stats().record.generation]).toEqual([new Set(['new']), 1]);
+  });
+
+  it('the cache is off until setNodes names the nodes that live', async () => {
+    const rig = createRig('memory://a,b,c');
+    const [cache, operator] = [await rig.open(PACE), await rig.open(PACE)];
+    for (const node of 'bc') rig.fail({ node });
+    await busy(rig, [cache], 20);
+    expect(await setAll(cache, 1)).not.toContainEqual({ confirmed: true });
+    await expect(operator.setNodes('memory://a,b,x,c')).rejects.toMatchObject({ code: 'UNAVAILABLE' });
+    const changed = watch(operator.setNodes('memory://a'));
+    await busy(rig, [cache], 8);
+    expect([changed, await setAll(cache, 2)]).toEqual([{ value: undefined }, ALL_CONFIRMED]);
+  });
+
+  it('the gutter still stands in', async () => {
+    const rig = createRig('memory://a');
+    const cache = await rig.open({ ...PACE, gutter: 'memory://spare' });
+    rig.fail({ node: 'a' });
+    await busy(rig, [cache], 10);
+    await cache.getOrLoad('k', () => 1);
+    expect(await cache.get('k')).toBe(1);
+    await cache.delete('k');
+    expect(await cache.get('k')).toBeUndefined();
+  });
+});
