@@ -132,6 +132,7 @@ const PLOTS: Readonly<Record<string, Plot>> = {
     },
   },
   restoredAfterSleep: {
+    nodes: ['m', 'a'],
     lay(stage) {
       growWhileIdle(stage);
       stage.step({ kind: 'forget', servers: ALL, atMs: 2260 });
