@@ -27,6 +27,17 @@ await page.invalidate(new URL('http://a'), 1, 'de');
 await page(new URL('http://a'), 1, 2);
 // @ts-expect-error
 cache.memoize('pages', (path: string) => path, { key: (id: number) => id });
+
+const row = cache.memoizeMany('rows', (ids: string[]) => db.products(ids), { keyOf: (found) => found.id, tags: (id) => id.trim() });
+gives<(Product | undefined)[]>()(await Promise.all(['7'].map(row)));
+// @ts-expect-error
+await row.invalidate(['7', '8']);
+const group = cache.memoizeMany('groups', async (_: readonly number[]) => db.search(''), { groupBy: ({ price }) => price });
+gives<Product[]>()(await group(12));
+const name = cache.memoizeMany('names', async (ids: bigint[]) => new Map(ids.map((id) => [id, String(id)])));
+gives<string | undefined>()(await name(7n));
+// @ts-expect-error
+cache.memoizeMany('rows', (ids: string[]) => db.products(ids));
 `;
 
 test('the types of a memoized function come from the function', () => {

@@ -28,8 +28,6 @@ interface Known {
 }
 
 const DAY_MS = 86_400_000;
-/** An expiry that differs from the stored one by less is the same one, worked out a moment later. */
-const SAVING_MS = 20;
 const IDENTITY = ['passport', 'user', 'userId'];
 const READERS = {
   namespace: checked<string>('a string', (name) => typeof name === 'string'),
@@ -190,7 +188,7 @@ export class SessionStore extends session.Store {
 
   #remember(data: SessionData, known: Known): void {
     this.#known.set(data, known);
-    if (data.cookie instanceof Object) this.#known.set(data.cookie, known);
+    if (data.cookie && typeof data.cookie === 'object') this.#known.set(data.cookie, known);
   }
 
   #knownAs(data: SessionData): Known | undefined {
@@ -223,7 +221,8 @@ function isRequests({ cookie }: SessionData): boolean {
 function withCurrentExpiry({ value, ttlMs }: Timed<SessionData>): SessionData {
   if (!value.cookie?.expires || ttlMs === Infinity) return value;
   const expiresAt = Date.now() + ttlMs;
-  const hasMoved = Math.abs(expiresAt - new Date(value.cookie.expires).getTime()) > SAVING_MS;
+  // An entry's life starts a moment after its cookie's, and a cookie's date is good only to the second.
+  const hasMoved = Math.abs(expiresAt - new Date(value.cookie.expires).getTime()) > Math.min(ttlMs / 20, 1000);
   return hasMoved
     ? { ...value, cookie: Object.assign(value.cookie, { expires: new Date(expiresAt).toISOString() }) }
     : value;

@@ -13,8 +13,7 @@ export function floorsOf(floor: number): Record<string, number> {
   return Object.fromEntries(names.map((name) => [name, floor]));
 }
 
-export function shopParts(world: World<SiteScenario>): Parts<SiteScenario> {
-  const shop = new Shop(world);
+export function shopParts(world: World<SiteScenario>, shop = new Shop(world)): Parts<SiteScenario> {
   const take = async (act: Omit<Act, 'atMs'> & Partial<Act>): Promise<void> => {
     await shop.attempt(act.slot, (app, cache) => {
       if (act.kind === 'visit') return new Visitor(shop, app, cache, act).run();
