@@ -1,8 +1,9 @@
 import { describe, expect, test } from 'vitest';
+import { converse } from '../stores/rig.ts';
 import { keysOn, newKeys, openRouter, ownRecord, untilNodeIs, WATCHFUL } from './support/clients.ts';
 import { secondsLeft } from './support/other-clients.ts';
 import { shareProcesses } from './support/processes.ts';
-import { KINDS, kill, proxiesTo, shareFleets, urlOf } from './support/servers.ts';
+import { KINDS, kill, proxiesTo, redis, shareFleets, urlOf } from './support/servers.ts';
 
 const fleets = shareFleets(3);
 const inProcesses = shareProcesses();
@@ -36,6 +37,22 @@ describe.each(KINDS)('$name', (kind) => {
     expect(grants).toBe(locks.length);
     for (const each of counts) expect(each.toSorted((one, other) => one - other)).toEqual(each.map((_, at) => at + 1));
     for (const key of [counters[0], locks[0]]) expect(await secondsLeft(kind, added, key)).toBeCloseTo(7180, -2);
+  });
+
+  test('a change back is refused until the nodes that regain keys are empty, so that no deleted key returns', async () => {
+    const options = { ...ownRecord(), isRouter: true, viewLease: 600, switchFor: 0 };
+    const [first, second] = await inProcesses(2, firstOf(2), options);
+    const keys = await keysOn(firstOf(3), fleets.nodes(kind)[2], 20);
+    await Promise.all(keys.map((key) => first.set(key, 'old')));
+    await first.setNodes(firstOf(3));
+    await expect.poll(async () => (await first.stats()).phase).toBeUndefined();
+    await Promise.all(keys.map((key) => second.delete(key)));
+
+    await expect(second.setNodes(firstOf(2))).rejects.toThrow(/would regain keys.*empty those nodes/);
+    for (const node of fleets.nodes(kind).slice(0, 2)) await converse(node, kind === redis ? 'flushdb' : 'flush_all');
+    // memcached turns a listing of its keys down while its crawler is busy.
+    await expect.poll(() => second.setNodes(firstOf(2)), { timeout: 20_000 }).toBeUndefined();
+    expect(await first.getMany(keys)).toEqual(new Map());
   });
 
   test('a replica that missed deletes does not serve the keys to another process once their owner is dead', async () => {

@@ -74,6 +74,7 @@ export class Coordination implements Changer {
       settleForMs: settleFor,
       ejectAfterMs: ejectAfter,
       discovers: discover !== undefined,
+      isRouter: client === 'router',
     });
   }
 

@@ -57,7 +57,7 @@ export function followTogether(coordination: Coordination): Listener {
     }
     // The coordinator reports why it cannot reach the record, and the next look-up tries again.
     await coordinator.propose(proposal).catch((error: RingwayError) => {
-      if (error.code.startsWith('INVALID')) throw error;
+      if (error.code.startsWith('INVALID') || error.code === 'REFUSED') throw error;
     });
     agrees();
   };

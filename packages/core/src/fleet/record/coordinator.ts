@@ -9,6 +9,7 @@ import { Arranger } from './arrangement.ts';
 import type { Copies } from './copies.ts';
 import type { Directory } from './directory.ts';
 import { RecordFormat } from './format.ts';
+import { leftoversIn } from './leftovers.ts';
 import { routeAlike } from './lineage.ts';
 import { Members } from './members.ts';
 import { allowsStep, grantsLease, hasMajority, noQuorum } from './quorum.ts';
@@ -145,6 +146,9 @@ export class Coordinator implements View {
     const turn = this.#turns.then(async () => {
       // A fleet that cannot be built is the caller's error, and no reason to doubt the record.
       await this.#members.nodesOf(proposal);
+      const refusal =
+        this.record && (await leftoversIn(this.record, proposal, this.#members, this.#settings.directory));
+      if (refusal) throw refusal;
       // A renewal that is under way may be past the point where it looks for a proposal.
       await this.#renewal;
       this.#proposal = proposal;

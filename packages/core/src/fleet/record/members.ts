@@ -4,7 +4,7 @@ import type { Directory } from './directory.ts';
 import { ejectedFrom, type FleetRecord, type Link, type List, newFleet, oldFleet, type SideInUse } from './record.ts';
 
 /** Enough to meet a share of the keys as small as one node in a few hundred holds. */
-const SAMPLE_KEYS = 4096;
+export const SAMPLE_KEYS = 4096;
 
 /** Turns the lists that a record names into this process's nodes. */
 export class Members {
@@ -58,7 +58,11 @@ export class Members {
       const to = (await this.#directory.topologyOf(next)).without(ejectedFrom(next));
       const isCopied = (key: string): boolean => {
         const donors = from.holders(key).filter(({ id }) => !old.gone.includes(id));
-        return donors.length > 0 && !donors.some(({ id }) => id === to.owner(key).id);
+        // A router keeps a counter or a lock on its owner alone.
+        return (
+          donors.length > 0 &&
+          !donors.slice(0, record.routers ? 1 : undefined).some(({ id }) => id === to.owner(key).id)
+        );
       };
       let answer = false;
       for (let index = 0; index < SAMPLE_KEYS && !answer; index++) answer = isCopied(`${index}`);

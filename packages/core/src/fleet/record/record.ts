@@ -88,6 +88,8 @@ export interface FleetRecord {
   readonly rings: readonly string[];
   /** Set if dead nodes are ejected. View leases and steps then need a quorum. */
   readonly ejects?: boolean | undefined;
+  /** Set once a router has followed the record. Its values have no stamps, so no fence keeps old ones out. */
+  readonly routers?: boolean | undefined;
   /** The lists that were replaced by command in earlier generations. */
   readonly replaced?: readonly List[] | undefined;
   readonly pending?: Pending | undefined;

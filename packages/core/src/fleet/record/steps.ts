@@ -53,6 +53,7 @@ export function reset(kept: FleetRecord, all: readonly FleetRecord[], id: string
     id,
     rings: kept.rings,
     ejects: kept.ejects,
+    routers: kept.routers,
     replaced: replaced.length > 0 ? replaced : undefined,
     pending: 'reset',
     rivals: [...rivals.values()],

@@ -1,14 +1,17 @@
 import type { Emitter } from '../../emitter.ts';
 import type { Directory } from './directory.ts';
 import { canEject, judgeNodes, settlesOnEjecting } from './ejection.ts';
+import { leftoversIn } from './leftovers.ts';
 import {
   destination,
   ejectedFrom,
   type FleetRecord,
   isBoundFor,
   isMoving,
+  type List,
   newFleet,
   type Proposal,
+  urlOfList,
   withEjected,
 } from './record.ts';
 import type { Round } from './round.ts';
@@ -20,6 +23,7 @@ export interface UpkeepSettings extends Pick<Proposal, 'announceForMs' | 'switch
   readonly ejectAfterMs: number;
   /** Whether discovery supplies this process's list. */
   readonly discovers: boolean;
+  readonly isRouter: boolean;
 }
 
 /** The changes that nobody orders: a deployment's, and the ejection and return of a node. */
@@ -28,11 +32,15 @@ export class Upkeep {
   /** How soon a vote on a node may come to something. Until then even an idle process goes on with its rounds. */
   leftMs = Infinity;
   readonly #directory: Directory;
+  readonly #events: Emitter;
   readonly #settings: UpkeepSettings;
+  /** The wish that was last refused, and when to check it again. */
+  #refused: { readonly url: string; readonly until: number } | undefined;
 
   constructor(directory: Directory, events: Emitter, settings: UpkeepSettings) {
     this.wishes = new Wishes(directory, events, settings.discovers);
     this.#directory = directory;
+    this.#events = events;
     this.#settings = settings;
   }
 
@@ -42,7 +50,11 @@ export class Upkeep {
 
   /** Casts this process's votes, and gives the record that they lead to, which mostly is the same. */
   async next(record: FleetRecord, round: Round): Promise<FleetRecord> {
-    const { announceForMs, switchForMs, settleForMs, ejectAfterMs } = this.#settings;
+    const { announceForMs, switchForMs, settleForMs, isRouter } = this.#settings;
+    if (isRouter && !record.routers && !record.pending) return revise(record, { routers: true });
+    // A node that returns would bring a router's old values back, which only a router may choose to risk.
+    const ejectAfterMs = record.routers && !isRouter ? Infinity : this.#settings.ejectAfterMs;
+    const ejects = ejectAfterMs < Infinity;
     // A busy process votes once in half a lease, and must be heard within the period.
     const settleMs = Math.max(settleForMs, 2 * record.leaseMs);
     const { ejected, leftMs } = await judgeNodes(record, round, ejectAfterMs);
@@ -52,13 +64,25 @@ export class Upkeep {
     if (record.pending || record.next || record.abandoned) return record;
 
     const pace = { announceForMs, switchForMs, discovered: false, automatic: true };
-    if (list) return proposeList(record, { ...list, ...pace }, round, this.#directory);
+    if (list && !(await this.#isRefused(record, list, round, settleMs))) {
+      return proposeList(record, { ...list, ...pace }, round, this.#directory);
+    }
     const { url, ring, voucher } = destination(record);
     if (ejected) return propose(record, withEjected({ url, ring, voucher, ...pace, announceForMs: 0 }, ejected));
-    if (await settlesOnEjecting(record, round, this.ejects, settleMs)) {
-      return revise(record, { ejects: this.ejects || undefined });
+    if (await settlesOnEjecting(record, round, ejects, settleMs)) {
+      return revise(record, { ejects: ejects || undefined });
     }
     return (await round.members.idsOf(newFleet(record))).length > 1 ? this.#vouch(record) : record;
+  }
+
+  async #isRefused(record: FleetRecord, list: List, { members, now }: Round, pauseMs: number): Promise<boolean> {
+    const url = urlOfList(list);
+    const known = this.#refused?.url === url ? this.#refused : undefined;
+    if (known && now() < known.until) return true;
+    const refusal = await leftoversIn(record, list, members, this.#directory);
+    this.#refused = refusal && { url, until: now() + pauseMs };
+    if (refusal && !known) this.#events.alert(refusal);
+    return refusal !== undefined;
   }
 
   /** Adds the voucher that a record lacks if it was made without this process's login. */
