@@ -36,8 +36,8 @@ const headingAt = async (url) => /<h1>(.*?)<\/h1>/.exec(await pageAt(url))[1];
 execFileSync(process.execPath, [next, 'build', import.meta.dirname], { env, stdio: 'inherit' });
 const fleet = await startFleet({ backend: 'redis', nodes: 2 });
 try {
-  // A process that is loading its pages for the first time can be slow to read the fleet's replies.
-  const [first, second] = await Promise.all([1, 2].map(() => start(`${fleet.url}?timeout=2s&leaseTtl=10s`)));
+  // A process that is loading its pages for the first time can take longer than the default 3 s to render one.
+  const [first, second] = await Promise.all([1, 2].map(() => start(`${fleet.url}?leaseTtl=20s`)));
 
   const headings = await Promise.all(Array.from({ length: 20 }, (_, index) => headingAt(index % 2 ? first : second)));
   console.log(`20 requests to two processes said "${[...new Set(headings)]}". Queries: ${queries}`);

@@ -32,7 +32,6 @@ export async function startServer(variables) {
   return {
     url,
     visit,
-    output: () => output,
     /** The version that the page shows, or `undefined` if it failed. */
     read: async (path) => (await visit(path)).version,
     /** Calls a function of `next/cache` in a Server Action. */

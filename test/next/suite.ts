@@ -199,6 +199,11 @@ export function testSite(backend) {
       expect(await a.read(`/fallback/${id}`)).toBe('v1');
     });
 
+    test('a page that the build rendered is served, and an unknown path is not found', async () => {
+      expect(await crowd('/static/built', 2)).toEqual(['v0', 'v0']);
+      for (const { url } of [a, b]) expect((await fetch(`${url}/unknown`)).status).toBe(404);
+    });
+
     test("a new build never serves the old one's pages, and their revalidations reach each other", async () => {
       const { row, path } = await warm('static-fetch');
       const newBuild = BUILDS.find((other) => other !== build);

@@ -10,8 +10,8 @@ import type {
   SetContext,
 } from './contracts.ts';
 import type { Entry, Found, Reader } from './entries.ts';
-import { splitMarkers } from './markers.ts';
 import { type Access, type HandlerOptions, type OpenCache, openAccess, openAll } from './open.ts';
+import { splitSourceTags } from './source-tags.ts';
 
 const TAGS_HEADER = 'x-next-cache-tags';
 const ON_DEMAND_HEADER = 'x-prerender-revalidate';
@@ -94,11 +94,11 @@ export function handlerForPages({ use, clock, notes }: Access<Stored>): CacheHan
       const name = this.#nameOf(key, data?.kind);
       const miss = this.#misses.get(name);
       if (miss && --miss.open === 0) this.#misses.delete(name);
-      // After a failed render, Next.js stores the old page again. With a new stamp it would outlive its revalidation.
+      // After a failed render, Next.js stores the old page again. With new positions it would outlive its revalidation.
       if (data && served.has(data)) return use((entries) => entries.abandon(name, miss?.seen));
       const header = data?.headers?.[TAGS_HEADER];
       const isTagged = data?.kind !== 'FETCH' && typeof header === 'string';
-      const { tags, sources } = splitMarkers(isTagged ? header.split(',') : ownTags);
+      const { tags, sources } = splitSourceTags(isTagged ? header.split(',') : ownTags);
       let plain = data;
       if (data && isTagged) plain = { ...data, headers: { ...data.headers, [TAGS_HEADER]: tags.join() } };
       // Props reach the browser as JSON, so they may hold instances that have a `toJSON`.

@@ -3,10 +3,10 @@ import { type Clock, RingwayError } from '@ringway/contract';
 import type { Cache } from '@ringway/core';
 import type { NamespaceOptions } from '@ringway/options';
 import type { Durations } from './contracts.ts';
-import { hashTag, type Stamp, type State } from './part.ts';
+import { Leases } from './leases.ts';
+import { hashTag, type Positions, type State } from './part.ts';
 import type { ProcessNotes } from './process-notes.ts';
 import { type Source, sourcesOf, Table } from './table.ts';
-import { Turns } from './turns.ts';
 
 /** A caller whose tags are revalidated during this many renders in a row renders for itself. */
 const MAX_WAITS = 3;
@@ -38,7 +38,7 @@ export interface Rendered<V> {
 
 export interface Entry<V> extends Rendered<V> {
   readonly id: string;
-  readonly stamp: Stamp;
+  readonly positions: Positions;
 }
 
 export interface Reader {
@@ -82,14 +82,14 @@ export interface Settings {
 export class Entries<V> {
   readonly #entries: Cache<Entry<V>>;
   readonly #table: Table;
-  readonly #turns: Turns;
+  readonly #leases: Leases;
   readonly #settings: Settings;
 
   constructor(cache: Pick<Cache, 'namespace'>, settings: Settings) {
     const space = cache.namespace(settings.namespace, PLAIN);
     this.#entries = space.namespace('entries', { chunkBytes: 500_000 });
     this.#table = new Table(space.namespace('revalidations', { ttl: Infinity }), settings.clock);
-    this.#turns = new Turns(space, settings.clock);
+    this.#leases = new Leases(space, settings.clock);
     this.#settings = settings;
   }
 
@@ -106,22 +106,22 @@ export class Entries<V> {
   async write(name: string, rendered: Rendered<V>, origin: Origin): Promise<Source[]> {
     const { clock, maxTtlMs } = this.#settings;
     const key = keyOf(name);
-    const stamp = this.#table.inherit(this.#table.stampBefore(origin.startedAt), origin.sources);
+    const positions = this.#table.inherit(this.#table.positionsBefore(origin.startedAt), origin.sources);
     const ttl = Math.min(rendered.time + rendered.expire * 1000 - clock.now(), maxTtlMs);
     let stored: string | undefined;
     if (ttl > 0) {
-      const entry = { ...rendered, id: randomUUID(), stamp };
+      const entry = { ...rendered, id: randomUUID(), positions };
       stored = await this.#store(key, entry, ttl, origin).catch((error: unknown) => this.#warn(error));
     }
-    await this.#turns.finish(key, stored);
-    return sourcesOf([...rendered.tags, ...origin.readerTags].map(hashTag), stamp);
+    await this.#leases.finish(key, stored);
+    return sourcesOf([...rendered.tags, ...origin.readerTags].map(hashTag), positions);
   }
 
   /** Ends a render that threw. */
   async abandon(name: string, seen: string | undefined): Promise<void> {
     const key = keyOf(name);
-    await this.#turns.release(key);
-    if (seen) await this.#turns.pauseRefresh(key, seen).catch((error: unknown) => this.#warn(error));
+    await this.#leases.release(key);
+    if (seen) await this.#leases.pauseRefresh(key, seen).catch((error: unknown) => this.#warn(error));
   }
 
   revalidate(
@@ -144,15 +144,15 @@ export class Entries<V> {
         const state = this.#stateOf(entry, sources, reader.revalidate);
         if (state === 'fresh') return { action: 'serve', entry, seen, sources };
         if (state === 'stale') {
-          const refreshes = await this.#turns.claimRefresh(key, entry.id, reader.refreshes);
+          const refreshes = await this.#leases.claimRefresh(key, entry.id, reader.refreshes);
           if (refreshes) await this.#table.read();
           return { action: refreshes ? 'refresh' : 'stale', entry, seen, sources };
         }
       }
       const { waitsFor } = reader;
-      const skips = waitsFor === 'nobody' || (waitsFor === 'other processes' && this.#turns.isRendering(key));
+      const skips = waitsFor === 'nobody' || (waitsFor === 'other processes' && this.#leases.isRendering(key));
       after = seen || after;
-      const stored = skips || waits === MAX_WAITS ? undefined : await this.#turns.awaitRender(key, after);
+      const stored = skips || waits === MAX_WAITS ? undefined : await this.#leases.awaitRender(key, after);
       if (stored === undefined || stored === after) {
         // A miss that waits for nobody is mostly never stored, so it makes do with what the process has read so far.
         await this.#table.read(waitsFor === 'nobody' ? [] : undefined);
@@ -198,5 +198,5 @@ function keyOf(name: string): string {
 }
 
 function sourcesFor(entry: Entry<unknown>, readerTags: readonly string[]): Source[] {
-  return sourcesOf([...entry.tags, ...readerTags].map(hashTag), entry.stamp);
+  return sourcesOf([...entry.tags, ...readerTags].map(hashTag), entry.positions);
 }

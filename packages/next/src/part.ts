@@ -27,7 +27,7 @@ export interface Part {
 export type Position = readonly [id: number, count: number];
 
 /** The position of every part, as it was read before a render began. */
-export type Stamp = readonly Position[];
+export type Positions = readonly Position[];
 
 export type State = 'fresh' | 'stale' | 'expired';
 

@@ -5,15 +5,15 @@ import {
   PART_COUNT,
   type Part,
   type Position,
+  type Positions,
   partOf,
   revalidated,
-  type Stamp,
   type State,
   stateOf,
 } from './part.ts';
 
 /** A render during which this process sees more changes of the table is made again. */
-const MAX_STAMPS = 4096;
+const MAX_HISTORY = 4096;
 const EVERY_PART = Array.from({ length: PART_COUNT }, (_, index) => index);
 const UNREAD: Position = [0, 0];
 
@@ -22,7 +22,7 @@ export type Source = readonly [tag: number, position: Position];
 
 /**
  * The fleet's table of revalidations, and what this process has read of it. Next.js names a value's tags only after
- * the render, so the value is stamped with the position of every part from before it. A read then compares the stamp
+ * the render, so the value keeps the position of every part from before it. A read then compares those
  * with the parts of the value's tags, and of its own:
  *
  *     renderer:  read count 4, read the old row                                store with count 4
@@ -34,7 +34,7 @@ export class Table {
   readonly #clock: Clock;
   readonly #known: { readonly part: Part; readonly askedAt: number }[] = [];
   /** Each state of `#known`, oldest first. */
-  readonly #stamps: { readonly since: number; readonly stamp: Stamp }[] = [];
+  readonly #history: { readonly since: number; readonly positions: Positions }[] = [];
   /** For each part, the end of this process's revalidations. */
   readonly #writes: Promise<unknown>[] = [];
 
@@ -45,12 +45,12 @@ export class Table {
 
   /** Reads the parts of these tags; or every part, before a render. */
   async read(tags?: readonly number[]): Promise<void> {
-    const indexes = tags && this.#stamps.length > 0 ? [...new Set(tags.map(partOf))] : EVERY_PART;
+    const indexes = tags && this.#history.length > 0 ? [...new Set(tags.map(partOf))] : EVERY_PART;
     if (indexes.length === 0) return;
     // Next.js sends a route's response before its revalidations end, and the client's next request may come here.
     await Promise.all(indexes.map((index) => this.#writes[index]));
     const askedAt = this.#clock.now();
-    // While its node is down, a part is new on each read, so no stamp matches it.
+    // While its node is down, a part is new on each read, so no entry matches it.
     const parts = await this.#parts.getOrLoadMany(
       indexes.map(String),
       (missing) => new Map(missing.map((key) => [key, newPart()])),
@@ -64,13 +64,13 @@ export class Table {
       this.#known[Number(key)] = { part, askedAt: Math.max(askedAt, known?.askedAt ?? 0) };
     }
     if (!changed) return;
-    const stamp = this.#known.map(({ part }): Position => [part.id, part.count]);
-    if (this.#stamps.push({ since: this.#clock.now(), stamp }) > MAX_STAMPS) this.#stamps.shift();
+    const positions = this.#known.map(({ part }): Position => [part.id, part.count]);
+    if (this.#history.push({ since: this.#clock.now(), positions }) > MAX_HISTORY) this.#history.shift();
   }
 
   /** What this process had read before that time on its own clock. No two hosts' clocks are compared. */
-  stampBefore(time: number): Stamp {
-    return this.#stamps.findLast(({ since }) => since < time)?.stamp ?? EVERY_PART.map(() => UNREAD);
+  positionsBefore(time: number): Positions {
+    return this.#history.findLast(({ since }) => since < time)?.positions ?? EVERY_PART.map(() => UNREAD);
   }
 
   /** The worst state that the parts, as last read, give any of the sources. */
@@ -83,9 +83,9 @@ export class Table {
     return states.includes('expired') ? 'expired' : states.includes('stale') ? 'stale' : 'fresh';
   }
 
-  /** The stamp of a value that was made from these sources too, and so is no newer than any that has been revalidated. */
-  inherit(stamp: Stamp, sources: readonly Source[]): Stamp {
-    const inherited = [...stamp];
+  /** The positions of a value that was made from these sources too, and so is no newer than any that has been revalidated. */
+  inherit(positions: Positions, sources: readonly Source[]): Positions {
+    const inherited = [...positions];
     for (const source of sources) {
       const [tag, [id, count]] = source;
       const index = partOf(tag);
@@ -126,7 +126,7 @@ export class Table {
   }
 }
 
-/** What a stamp says of each of these tags. */
-export function sourcesOf(tags: readonly number[], stamp: Stamp): Source[] {
-  return tags.map((tag) => [tag, stamp[partOf(tag)] ?? UNREAD]);
+/** What the positions say of each of these tags. */
+export function sourcesOf(tags: readonly number[], positions: Positions): Source[] {
+  return tags.map((tag) => [tag, positions[partOf(tag)] ?? UNREAD]);
 }

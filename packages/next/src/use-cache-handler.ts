@@ -1,7 +1,7 @@
 import { LocalCache } from '@ringway/local';
 import type { UseCacheEntry, UseCacheHandler } from './contracts.ts';
-import { addMarkers, splitMarkers } from './markers.ts';
 import { type Access, type HandlerOptions, type OpenCache, openAccess } from './open.ts';
+import { addSourceTags, splitSourceTags } from './source-tags.ts';
 import type { Source } from './table.ts';
 
 /** Next.js looks at an entry's age a moment after `get` has. */
@@ -35,31 +35,31 @@ export function createUseCacheHandler(open: OpenCache, options?: HandlerOptions)
 export function handlerForUseCache({ use, clock, notes }: Access<Result>): UseCacheHandler {
   const misses = new LocalCache<string, Miss>({ maxEntries: 10_000, policy: 'lru' });
   const writes = new Map<string, Promise<unknown>>();
-  /** For each request, which passes one array of soft tags throughout, the results that it holds without markers. */
-  const unmarked = new WeakMap<string[], [tags: string[], sources: readonly Source[]][]>();
+  /** For each request, which passes one array of soft tags throughout, the results that it holds without source tags. */
+  const untagged = new WeakMap<string[], [tags: string[], sources: readonly Source[]][]>();
 
   /**
    * Next.js shares a result with the callers who came while it was read or made, and with the rest of its request. Only
-   * a render that begins later than the result needs its markers.
+   * a render that begins later than the result needs its source tags.
    */
   function handOut(tags: string[], sources: readonly Source[], since: number, softTags: string[]): void {
-    if (notes.hasRenderBegunSince(since)) addMarkers(tags, sources);
-    else if (!unmarked.get(softTags)?.push([tags, sources])) unmarked.set(softTags, [[tags, sources]]);
+    if (notes.hasRenderBegunSince(since)) addSourceTags(tags, sources);
+    else if (!untagged.get(softTags)?.push([tags, sources])) untagged.set(softTags, [[tags, sources]]);
   }
 
   async function write(key: string, pending: Promise<UseCacheEntry>, miss: Miss | undefined): Promise<void> {
     const made = await pending.then(async (entry) => ({ entry, bytes: await bytesOf(entry.value) })).catch(() => {});
     // Next.js reports the function's error itself.
     if (!made) return use((entries) => entries.abandon(key, miss?.seen));
-    const { timestamp, revalidate, expire, stale, tags: marked } = made.entry;
-    const { tags, sources } = splitMarkers(marked);
+    const { timestamp, revalidate, expire, stale, tags: allTags } = made.entry;
+    const { tags, sources } = splitSourceTags(allTags);
     const { seen, softTags = [], at = Infinity } = miss ?? {};
     // The last miss may be that of a later call, which overlaps this one. A whole millisecond may have been rounded down.
     const startedAt = Math.min(at, Number.isInteger(timestamp) ? timestamp + 1 : timestamp);
     sources.push(...notes.staleFetches(tags, startedAt));
     const rendered = { value: { bytes: made.bytes, stale }, tags, time: timestamp, revalidate, expire };
     const origin = { startedAt, seen, readerTags: softTags, sources };
-    handOut(marked, await use((entries) => entries.write(key, rendered, origin)), startedAt, softTags);
+    handOut(allTags, await use((entries) => entries.write(key, rendered, origin)), startedAt, softTags);
   }
 
   return {
@@ -71,12 +71,12 @@ export function handlerForUseCache({ use, clock, notes }: Access<Result>): UseCa
       );
       if (action === 'render' || action === 'refresh') {
         misses.set(key, { seen, softTags, at: clock.now() });
-        for (const held of unmarked.get(softTags)?.splice(0) ?? []) addMarkers(...held);
+        for (const held of untagged.get(softTags)?.splice(0) ?? []) addSourceTags(...held);
       }
       if (!entry) return undefined;
       const tags = [...entry.tags];
       if (action === 'serve') handOut(tags, sources, askedAt, softTags);
-      else addMarkers(tags, sources);
+      else addSourceTags(tags, sources);
       const { value, time, revalidate, expire } = entry;
       return {
         value: streamOf(value.bytes),

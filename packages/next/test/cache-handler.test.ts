@@ -73,13 +73,28 @@ test('a process does not wait for its own failed render, and nobody for a shell'
     expect(await new Handler().get('/shell', { ...PAGE, isRoutePPREnabled: true })).toBeNull();
 });
 
-test('a stale page is refreshed by one process, also if a prefetch won its turn', async () => {
+test('a stale page is refreshed by one process, also if a prefetch won its claim', async () => {
   const { A, B } = twoProcesses();
   await visit(A, '/page', () => 'old');
   await new B().revalidateTag(['row'], { expire: YEAR });
   const due = [];
   for (const Handler of [A, B, A]) due.push(isDue(await new Handler().get('/page', PAGE)));
   expect(due).toEqual([true, false, true]);
+});
+
+test('a page and a fetch that have aged are each refreshed once', async () => {
+  const { A, B } = twoProcesses();
+  const handler = new A();
+  await fillFetch(handler, 'old');
+  await handler.set('/page', pageOf('old', []), { cacheControl: { revalidate: 0.01, expire: YEAR } });
+  await sleep(20);
+  const due = [];
+  for (const Handler of [A, B]) {
+    const context = { ...FETCH(), revalidate: 0.01 };
+    await new Handler().get('url', context);
+    due.push(context.revalidate === -1, isDue(await new Handler().get('/page', PAGE)));
+  }
+  expect(due).toEqual([true, true, false, false]);
 });
 
 test('the old page that Next.js stores after a failed render stays stale, and is retried after a pause', async () => {

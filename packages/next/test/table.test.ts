@@ -77,8 +77,8 @@ test('a part of the table is stored in the format of docs/formats.md', async () 
 test('entries are stored under the keys and in the format of docs/formats.md', async () => {
   const fleet = newFleet();
   const [functions, pages, table] = [fleet.functions(), new (fleet.pages())(), await tableOf(fleet)];
-  const stamp = Array.from({ length: 64 }, (_, index) => [100 + index, index]);
-  for (const [id, count] of stamp) await table.set(`${count}`, { id, count, rows: [], dropped: [0, 0, Infinity] });
+  const positions = Array.from({ length: 64 }, (_, index) => [100 + index, index]);
+  for (const [id, count] of positions) await table.set(`${count}`, { id, count, rows: [], dropped: [0, 0, Infinity] });
   const fetched = { kind: 'FETCH', data: { body: 'data' }, revalidate: 60 };
   await functions.get('key', []);
   await functions.set('key', Promise.resolve(entryOf('result')));
@@ -93,7 +93,7 @@ test('entries are stored under the keys and in the format of docs/formats.md', a
     'Hvcia6VCUR1u4Pkb99iXMCengPn7ILbFI6P5ZIpJSh4',
   ];
   const stored = await (await fleet.open()).namespace('next').namespace('entries').getMany(keys);
-  const common = { id: expect.any(String), stamp, tags: ['row'], time: expect.any(Number) };
+  const common = { id: expect.any(String), positions, tags: ['row'], time: expect.any(Number) };
   expect([...stored.values()]).toEqual([
     { ...common, revalidate: YEAR, expire: YEAR, value: { bytes: Buffer.from('result'), stale: 300 } },
     { ...common, revalidate: Infinity, expire: Infinity, value: { data: pageOf('html'), ...FOR_EVER } },

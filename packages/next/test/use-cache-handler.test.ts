@@ -55,7 +55,7 @@ test.for([0, 3_600_000])('a revalidation during a render wins, with a timestamp 
   expect(await b.get('key', [])).toBeUndefined();
 });
 
-test('of two renders in one process, the older does not take the stamp of the newer', async () => {
+test('of two renders in one process, the older does not take the positions of the newer', async () => {
   const { a, b } = twoProcesses({ leaseTtl: 100 });
   const held = heldRender();
   const older = call(a, 'key', held.render);

@@ -10,11 +10,11 @@ const changes =
     (scenario as NextScenario).steps.some((step) => step.kind === 'change' && step.isSoft === isSoft);
 
 export default {
-  'next-stamp-before-render': {
+  'next-table-read-before-render': {
     family: 'next',
     breaks: OLD,
     needs: [calm, changes(false)],
-    edits: [['next/src/entries.ts', 'stampBefore(origin.startedAt)', 'stampBefore(Infinity)']],
+    edits: [['next/src/entries.ts', 'positionsBefore(origin.startedAt)', 'positionsBefore(Infinity)']],
   },
   'next-lost-part-has-new-id': {
     family: 'next',

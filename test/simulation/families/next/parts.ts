@@ -6,7 +6,7 @@ import type { Change, NextScenario, Visit } from './draw.ts';
 import { startServer } from './server.ts';
 
 const FAILED = new Error('The render failed');
-/** Longer than the turn of a refresh that never ends. */
+/** Longer than the claim on a refresh that never ends. */
 const SETTLE_MS = 10_500;
 
 export function nextParts(world: World<NextScenario>): Parts<NextScenario> {

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { CancelTimer, Clock } from '@ringway/contract';
 import type { Cache, LookupLease } from '@ringway/core';
 
-/** Next.js does not say when a render has failed, or its result is not to be cached. So a turn ends by itself. */
+/** Next.js does not say when a render has failed, or its result is not to be cached. So a lease ends by itself. */
 const RENDER_MS = 30_000;
 const REFRESH_MS = 10_000;
 const PAUSE_MS = 3000;
@@ -17,7 +17,7 @@ const NOBODY = '';
 type Claim = readonly [entry: string, owner: string];
 
 /** Chooses the one caller in the fleet who renders a key. It only saves work: the table keeps old values out. */
-export class Turns {
+export class Leases {
   readonly #renders: Cache<string>;
   readonly #refreshes: Cache<Claim>;
   readonly #clock: Clock;
@@ -55,13 +55,13 @@ export class Turns {
     await filled?.catch(() => {});
   }
 
-  /** Hands the turn to one of those who wait. */
+  /** Hands the lease to one of those who wait. */
   async release(key: string): Promise<void> {
     await this.#take(key)?.release();
   }
 
   /**
-   * Whether the caller is to refresh the entry. Where Next.js runs one refresh at a time in each process, the turn is
+   * Whether the caller is to refresh the entry. Where Next.js runs one refresh at a time in each process, the claim is
    * the `process`'s: the caller who won it may be a prefetch, which refreshes nothing.
    */
   async claimRefresh(key: string, entry: string, owner: 'process' | 'caller'): Promise<boolean> {
