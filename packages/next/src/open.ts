@@ -34,7 +34,7 @@ const clock: Clock = { ...systemClock, now: () => performance.timeOrigin + perfo
 const notes = new ProcessNotes(clock);
 const unopened: (() => Promise<unknown>)[] = [];
 
-/** Next.js sends a route's response while its revalidations are under way, so they must not wait for a cache to open. */
+/** Next.js sends a route's response before its revalidations end, so they must not wait for a cache to open. */
 export function openAll(): void {
   // A failure is reported by the first call that needs the cache.
   for (const open of unopened.splice(0)) open().catch(() => {});

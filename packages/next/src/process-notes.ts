@@ -43,7 +43,7 @@ export class ProcessNotes {
       .map(([source]) => source);
   }
 
-  /** Next.js tells each handler of a revalidation in one go, with the same array. Each is given the result of the last. */
+  /** Next.js passes a revalidation to all handlers at once, as one array. Each is told what the one before wrote. */
   revalidate(tags: readonly string[], write: (earlier?: Promise<number[]>) => Promise<number[]>): Promise<unknown> {
     const written = write(this.#revalidations.get(tags));
     this.#revalidations.set(

@@ -4,9 +4,9 @@ const SOURCE_TAG = /^_RW_(\d+):(\d+):(\d+)$/;
 
 /**
  * Next.js copies a cached function's tags to every cached function and page that uses its result. A *source tag*
- * travels so, and tells the user how old the result is. Without it, a page would pass for newer than its parts:
+ * travels so, and tells them how old the result is. Without it, a page would pass for newer than its data:
  *
- *     function:  read the old row                                                  end
+ *     function:  read the old row                                                    end
  *     writer:                     commit, revalidate
  *     page:                                          read the table, join the function    store the old row as new
  */

@@ -22,8 +22,8 @@ export type Source = readonly [tag: number, position: Position];
 
 /**
  * The fleet's table of revalidations, and what this process has read of it. Next.js names a value's tags only after
- * the render, so the value keeps the position of every part from before it. A read then compares those
- * with the parts of the value's tags, and of its own:
+ * the render, so the value keeps the position of every part from before it. A read then compares those with the parts
+ * of the value's tags, and of its own:
  *
  *     renderer:  read count 4, read the old row                                store with count 4
  *     writer:                                   commit, revalidate as count 5
@@ -83,7 +83,7 @@ export class Table {
     return states.includes('expired') ? 'expired' : states.includes('stale') ? 'stale' : 'fresh';
   }
 
-  /** The positions of a value that was made from these sources too, and so is no newer than any that has been revalidated. */
+  /** A value's positions, moved back to those of any of its sources that has been revalidated since. */
   inherit(positions: Positions, sources: readonly Source[]): Positions {
     const inherited = [...positions];
     for (const source of sources) {

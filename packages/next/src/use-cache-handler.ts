@@ -35,7 +35,7 @@ export function createUseCacheHandler(open: OpenCache, options?: HandlerOptions)
 export function handlerForUseCache({ use, clock, notes }: Access<Result>): UseCacheHandler {
   const misses = new LocalCache<string, Miss>({ maxEntries: 10_000, policy: 'lru' });
   const writes = new Map<string, Promise<unknown>>();
-  /** For each request, which passes one array of soft tags throughout, the results that it holds without source tags. */
+  /** The results without source tags that each request holds. A request passes one array of soft tags throughout. */
   const untagged = new WeakMap<string[], [tags: string[], sources: readonly Source[]][]>();
 
   /**
@@ -54,7 +54,7 @@ export function handlerForUseCache({ use, clock, notes }: Access<Result>): UseCa
     const { timestamp, revalidate, expire, stale, tags: allTags } = made.entry;
     const { tags, sources } = splitSourceTags(allTags);
     const { seen, softTags = [], at = Infinity } = miss ?? {};
-    // The last miss may be that of a later call, which overlaps this one. A whole millisecond may have been rounded down.
+    // The last miss may be that of a later, overlapping call. A whole millisecond may have been rounded down.
     const startedAt = Math.min(at, Number.isInteger(timestamp) ? timestamp + 1 : timestamp);
     sources.push(...notes.staleFetches(tags, startedAt));
     const rendered = { value: { bytes: made.bytes, stale }, tags, time: timestamp, revalidate, expire };
