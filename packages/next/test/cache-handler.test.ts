@@ -86,7 +86,8 @@ test('a page and a fetch that have aged are each refreshed once', async () => {
   const { A, B } = twoProcesses();
   const handler = new A();
   await fillFetch(handler, 'old');
-  await handler.set('/page', pageOf('old', []), { cacheControl: { revalidate: 0.01, expire: YEAR } });
+  await handler.get('/page', PAGE);
+  await handler.set('/page', pageOf('old'), { cacheControl: { revalidate: 0.01, expire: YEAR } });
   await sleep(20);
   const due = [];
   for (const Handler of [A, B]) {
@@ -132,7 +133,9 @@ test('a write that follows no miss is as old as its request', async () => {
 test('a page is a miss once it expires, or outlasts maxTtl', async () => {
   const fleet = newFleet();
   const [A, Brief] = [fleet.pages(), fleet.pages({ maxTtl: 20 })];
-  await new A().set('/expires', pageOf('old', []), { cacheControl: { revalidate: 0.01, expire: 0.02 } });
+  const handler = new A();
+  await handler.get('/expires', PAGE);
+  await handler.set('/expires', pageOf('old'), { cacheControl: { revalidate: 0.01, expire: 0.02 } });
   await visit(Brief, '/lasts', () => 'old');
   await sleep(40);
   expect([await visit(A, '/expires', () => 'new'), await visit(A, '/lasts', () => 'new')]).toEqual(['new', 'new']);
