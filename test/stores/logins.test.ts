@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import { inspectMemcached } from '@ringway/memcached';
 import { inspectRedis } from '@ringway/redis';
@@ -13,6 +14,7 @@ import {
   memjs,
   meta,
   openStore,
+  proxyTo,
   put,
   read,
   redis,
@@ -55,6 +57,17 @@ describe.each(KINDS)('$name', (kind) => {
       settingsOf(),
     );
     expect(facts.stats?.curr_items ?? facts.info.db0).toMatch(/^(keys=)?1\b/);
+  });
+
+  test('asks functions for the login of each connection', async () => {
+    const link = await proxyTo(await startGuardedNode(kind));
+    const loginProviders = { username: () => username, password: vi.fn(() => setTimeout(20, password)) };
+    const store = openStore(kind, link, { address: { loginProviders } });
+    await put(store, 'k', 'v');
+    await link.cut();
+    await link.heal();
+    await expect.poll(() => read(store, 'k')).toBe('v');
+    expect(loginProviders.password).toHaveBeenCalledTimes(2);
   });
 
   test('fails unsent on a wrong password, which it does not print', async () => {

@@ -55,6 +55,9 @@ export interface Store {
   close(): Promise<void>;
 }
 
+/** Gives a user name or a password as it is now, such as a token that lapses. */
+export type LoginProvider = () => string | PromiseLike<string>;
+
 /** One node of a fleet, as its URL describes it. It holds a password: never log it. */
 export interface NodeAddress {
   /** `'memory'`, `'memcached'`, `'redis'`, or the scheme of a user's store. */
@@ -79,6 +82,8 @@ export interface NodeAddress {
   readonly username?: string | undefined;
   /** The password to log in with, with URL escapes decoded. */
   readonly password?: string | undefined;
+  /** The parts of the login that are functions, to be asked for each connection. */
+  readonly loginProviders?: { readonly username?: LoginProvider; readonly password?: LoginProvider } | undefined;
   /** The Redis database; 0 elsewhere. */
   readonly database: number;
   /** Set if this server is only asked where the keys are: a node of a Redis Cluster, or a sentinel. */

@@ -1,4 +1,4 @@
-import { kindOf, parseDuration, quoteValue, RingwayError, unknownOption } from '@ringway/contract';
+import { kindOf, type LoginProvider, parseDuration, quoteValue, RingwayError, unknownOption } from '@ringway/contract';
 
 /** Checks one option and gives its value. Scalars may come as text, as they do from a URL. */
 export type Reader<T> = (value: unknown, name: string) => T;
@@ -98,6 +98,12 @@ export function flag(value: unknown, name: string): boolean {
 export function secret(value: unknown, name: string): string {
   if (typeof value === 'string') return value;
   throw new RingwayError('INVALID_OPTION', `${name} must be a string`);
+}
+
+/** A part of the servers' login, or a function that gives it. */
+export function login(value: unknown, name: string): string | LoginProvider {
+  if (typeof value === 'string' || typeof value === 'function') return value as string | LoginProvider;
+  throw new RingwayError('INVALID_OPTION', `${name} must be a string, or a function that gives one`);
 }
 
 /** Takes a value as it is, if it passes a check. */

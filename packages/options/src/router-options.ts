@@ -1,5 +1,5 @@
 import type { ConnectionOptions } from 'node:tls';
-import { type Clock, type Duration, RingwayError, type StoreFactory } from '@ringway/contract';
+import { type Clock, type Duration, type LoginProvider, RingwayError, type StoreFactory } from '@ringway/contract';
 import { PLACEMENTS, type Placement } from '@ringway/ring';
 import type { FleetUrl, SetNodesOptions } from './change-options.ts';
 import { DEFAULTS } from './defaults.ts';
@@ -10,13 +10,13 @@ import {
   finiteDuration,
   flag,
   invalidOption,
+  login,
   numberWhere,
   oneOf,
   positiveDuration,
   type Read,
   type Reader,
   removedOption,
-  secret,
   wholeNumber,
 } from './readers.ts';
 
@@ -72,9 +72,12 @@ export interface RouterOptions extends SetNodesOptions, GroupOptions {
   /** memcached's protocol. Default `'binary'`. */
   readonly protocol?: 'binary' | 'meta' | undefined;
   /** The user for the servers whose URL names none. */
-  readonly username?: string | undefined;
-  /** The password for the servers whose URL has none. It is taken as it is, with no escapes. */
-  readonly password?: string | undefined;
+  readonly username?: string | LoginProvider | undefined;
+  /**
+   * The password for the servers whose URL has none. It is taken as it is, with no escapes. A function, here or for
+   * `username`, is asked for each connection, and again before a token lapses.
+   */
+  readonly password?: string | LoginProvider | undefined;
   /** `4` or `6` connects to a host name's addresses of that family only. Default 0, which tries both. */
   readonly family?: 0 | 4 | 6 | undefined;
   /** For `rediss://`, `valkeys://` and `memcacheds://`: a private CA, a client certificate and the like. Refused if no URL uses TLS. */
@@ -173,8 +176,8 @@ export const ROUTER_READERS = {
   discoverEvery: finiteDuration,
   dnsServers: checked<readonly string[]>('an array of addresses', Array.isArray),
   protocol: oneOf(['binary', 'meta']),
-  username: secret,
-  password: secret,
+  username: login,
+  password: login,
   family: numberWhere('4, 6, or 0 for both', (family) => [0, 4, 6].includes(family)) as Reader<0 | 4 | 6>,
   tls: checked<ConnectionOptions>(
     "an object of node:tls options (the URL's scheme turns TLS on)",

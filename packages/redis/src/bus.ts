@@ -36,14 +36,21 @@ function oneWay(): RingwayError {
   return new RingwayError('UNAVAILABLE', 'the server is a replica, so its primary would not hear this process');
 }
 
+/** A ping connects if need be, and proves the subscription live. Even a refusal is an answer. */
+function ping(subscriber: Pipeline<Command, Reply>): Promise<unknown> {
+  return askThrough((command) => subscriber.submit(command))('ping').catch(refusal);
+}
+
 class RedisBus implements Bus {
   readonly #channel: string;
   readonly #listener: BusListener;
-  readonly #subscriber: Pipeline<Command, Reply>;
+  readonly #address: NodeAddress;
+  readonly #settings: StoreSettings;
+  #subscriber: Pipeline<Command, Reply>;
+  /** The subscriber with a newer login, until it takes over. */
+  #successor: Pipeline<Command, Reply> | undefined;
   readonly #publisher: Pipeline<Command, Reply>;
-  readonly #askSubscriber: Ask = askThrough((command) => this.#subscriber.submit(command));
   readonly #askPublisher: Ask = askThrough((command) => this.#publisher.submit(command));
-  readonly #name: string;
   /** The latest of each of the two connections. */
   readonly #sessions: { subscriber?: Session; publisher?: Session } = {};
   #state: 'starting' | 'up' | 'down' | 'closed' = 'starting';
@@ -53,9 +60,9 @@ class RedisBus implements Bus {
   constructor(address: NodeAddress, settings: StoreSettings, channel: string, listener: BusListener) {
     this.#channel = channel;
     this.#listener = listener;
-    this.#name = settings.name;
-    const subscribing = redisProtocol(address, settings, (session) => this.#subscribe(session, address));
-    this.#subscriber = new Pipeline({ ...subscribing, onEnd: (error) => this.#goDown(error) }, settings);
+    this.#address = address;
+    this.#settings = settings;
+    this.#subscriber = this.#newSubscriber();
     const publishing = redisProtocol(address, settings, (session) => {
       this.#sessions.publisher = session;
       return session.ask('ping').catch(refusal);
@@ -72,14 +79,45 @@ class RedisBus implements Bus {
     this.#state = 'closed';
     this.#cancelBeat?.();
     this.#subscriber.close();
+    this.#successor?.close();
     this.#publisher.close();
   }
 
-  async #subscribe(session: Session, address: NodeAddress): Promise<void> {
+  #newSubscriber(): Pipeline<Command, Reply> {
+    const replace = (): Promise<void> => this.#replaceSubscriber();
+    const protocol = redisProtocol(this.#address, this.#settings, (session) => this.#subscribe(session), replace);
+    const onEnd = (error: RingwayError): void => {
+      if (subscriber === this.#subscriber) this.#goDown(error);
+    };
+    const subscriber: Pipeline<Command, Reply> = new Pipeline({ ...protocol, onEnd }, this.#settings);
+    return subscriber;
+  }
+
+  /**
+   * Misses no message: the new connection subscribes first, and the old one is closed only when its answer to a later
+   * ping shows that it has delivered all that came before.
+   */
+  async #replaceSubscriber(): Promise<void> {
+    if (this.#successor || this.#state === 'closed') throw new RingwayError('UNAVAILABLE', 'the bus is changing');
+    const [old, next] = [this.#subscriber, this.#newSubscriber()];
+    this.#successor = next;
+    try {
+      await ping(next);
+      await ping(old);
+      if (!next.ready) throw new RingwayError('CONNECTION_LOST', 'the new subscription has ended');
+      this.#subscriber = next;
+      this.#beatAfter(0);
+    } finally {
+      this.#successor = undefined;
+      (this.#subscriber === next ? old : next).close();
+    }
+  }
+
+  async #subscribe(session: Session): Promise<void> {
     const { ask, onMessage } = session;
     this.#sessions.subscriber = session;
     const role = await readRole(ask);
-    if (role.mode === 'sentinel') throw await wrongScheme(ask, address, role.mode);
+    if (role.mode === 'sentinel') throw await wrongScheme(ask, this.#address, role.mode);
     if (isOneWay(role)) throw oneWay();
     onMessage((message) => {
       if (this.#state !== 'closed') this.#listener.onMessage(message);
@@ -94,18 +132,17 @@ class RedisBus implements Bus {
     if (!isOneWay(await readRole(this.#askPublisher))) return;
     const fault = oneWay();
     for (const session of Object.values(this.#sessions)) session.end(fault);
-    throw new RingwayError(fault.code, `${this.#name}: ${fault.message}`, { node: this.#name, sent: true });
+    const { name } = this.#settings;
+    throw new RingwayError(fault.code, `${name}: ${fault.message}`, { node: name, sent: true });
   }
 
-  /** A ping connects if need be, and proves the subscription live. Even a refusal is an answer. */
   #beat(): void {
-    const pong = this.#askSubscriber('ping').catch(refusal);
-    const { generation } = this.#subscriber;
+    const subscriber = this.#subscriber;
+    const pong = ping(subscriber);
+    const { generation } = subscriber;
     pong.then(
-      () => {
-        if (generation === this.#subscriber.generation) this.#goUp();
-      },
-      (error) => this.#goDown(error),
+      () => generation === this.#subscriber.generation && this.#goUp(),
+      (error) => subscriber === this.#subscriber && this.#goDown(error),
     );
   }
 

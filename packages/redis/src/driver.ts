@@ -1,6 +1,15 @@
 import type { Socket } from 'node:net';
-import { type NodeAddress, RingwayError, type StoreSettings } from '@ringway/contract';
-import { type Driver, type Link, Output, openSocket, type Protocol, suspectTls } from '@ringway/wire';
+import { type Clock, type NodeAddress, RingwayError, type StoreSettings } from '@ringway/contract';
+import {
+  type Driver,
+  type Link,
+  type Login,
+  type LoginSource,
+  Output,
+  openSocket,
+  type Protocol,
+  suspectTls,
+} from '@ringway/wire';
 import { type Redis, ReplyError } from 'ioredis';
 import { clientOn } from './client.ts';
 import { type Ask, askThrough, type Command, Inquiry, type Reply } from './command.ts';
@@ -8,7 +17,7 @@ import { type Awaited, awaited, isTraced, type Receiver, sendConvoy } from './co
 import { writeCommand } from './encode.ts';
 import { outOfStep, replyFault } from './faults.ts';
 import { type Fold, READS, runLength } from './folds.ts';
-import { logIn } from './greeting.ts';
+import { logIn } from './login.ts';
 import { MAX_MGET_KEYS } from './read-many.ts';
 
 const USUAL_COMMAND_BYTES = 96;
@@ -20,6 +29,8 @@ export interface Session {
   /** Like `ask`, but gives an error reply as it came. */
   readonly inquire: Ask;
   submit(command: Command): void;
+  /** For a connection whose address had no login. */
+  logIn(source: LoginSource): Promise<void>;
   /** Ends the connection, and fails its requests. */
   end(reason: RingwayError): void;
   /** Lets runs of commands go as one. */
@@ -31,13 +42,15 @@ export interface Session {
   onMessage(listener: (message: string) => void): void;
 }
 
+/** `replace` is for a subscriber, which cannot log in again. It is called when the login has changed. */
 export function redisProtocol(
   address: NodeAddress,
   settings: StoreSettings,
   prepare: (session: Session) => Promise<unknown>,
+  replace?: () => Promise<void>,
 ): Protocol<Command, Reply> {
   return {
-    open: (link) => new RedisDriver(address, settings, prepare, link),
+    open: (link) => new RedisDriver(address, settings, prepare, link, replace),
     suspects: suspectTls(address, settings, 'rediss'),
   };
 }
@@ -49,6 +62,8 @@ class RedisDriver implements Driver<Command, Reply> {
   readonly #address: NodeAddress;
   readonly #prepare: (session: Session) => Promise<unknown>;
   readonly #link: Link<Command, Reply>;
+  readonly #clock: Clock;
+  readonly #replace: (() => Promise<void>) | undefined;
   readonly #client: Redis;
   readonly #clientReady: Promise<void>;
   #folds: Fold[] = [];
@@ -60,7 +75,10 @@ class RedisDriver implements Driver<Command, Reply> {
     settings: StoreSettings,
     prepare: (session: Session) => Promise<unknown>,
     link: Link<Command, Reply>,
+    replace: (() => Promise<void>) | undefined,
   ) {
+    this.#clock = settings.clock;
+    this.#replace = replace;
     this.#address = address;
     this.#prepare = prepare;
     this.#link = link;
@@ -75,12 +93,13 @@ class RedisDriver implements Driver<Command, Reply> {
     this.socket.prependListener('data', (chunk) => this.#link.heard(chunk.length));
     const submit = (command: Command): void => this.#link.write([command]);
     const ask = askThrough(submit);
-    await logIn(ask, this.#address);
+    await this.#logIn(ask, this.#address);
     await this.#prepare({
       socket: this.socket,
       ask,
       inquire: askThrough(submit, Inquiry),
       submit,
+      logIn: (source) => this.#logIn(ask, source),
       end: (reason) => this.#link.fail(reason),
       fold: (fold) => void this.#folds.push(fold),
       folds: (fold) => this.#folds.includes(fold),
@@ -108,6 +127,13 @@ class RedisDriver implements Driver<Command, Reply> {
   read(command: Command, reply: Reply): unknown {
     this.#spokeRedis = true;
     return reply instanceof Error ? command.readError(reply) : command.decode(reply);
+  }
+
+  async #logIn(ask: Ask, source: LoginSource): Promise<void> {
+    const askLogin = (from: LoginSource): Promise<Login> => this.#link.askLogin(from);
+    const stopRenewing = await logIn({ ask, askLogin, clock: this.#clock, replace: this.#replace }, source);
+    if (this.socket.destroyed) stopRenewing();
+    else this.socket.once('close', stopRenewing);
   }
 
   /** Writes the command at `start`, with those that can be folded into it, and gives the index after them. */

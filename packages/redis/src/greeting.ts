@@ -7,18 +7,6 @@ import { isFromCluster, refusal, replyFault } from './faults.ts';
 /** These fall in different cluster slots, and outside any key pattern that an ACL is likely to grant. */
 export const PROBE_KEYS = ['?ringway-probe-1', '?ringway-probe-2'] as const;
 
-/** Logs in, if the address has credentials. A server that wants no password is used without one. */
-export async function logIn(
-  ask: Ask,
-  { username, password }: Pick<NodeAddress, 'username' | 'password'>,
-): Promise<void> {
-  if (!username && !password) return;
-  const credentials = username ? [username, password ?? ''] : [password ?? ''];
-  const reply = await ask('auth', ...credentials).catch(refusal);
-  if (!(reply instanceof Error) || /without any password configured|no password is set/.test(reply.message)) return;
-  throw new RingwayError('AUTH_FAILED', 'the server rejected the user name or password');
-}
-
 export async function selectDatabase(ask: Ask, address: NodeAddress): Promise<void> {
   const { database } = address;
   if (database === 0) return;

@@ -5,6 +5,7 @@ export type {
   ErrorCode,
   ErrorDetails,
   Item,
+  LoginProvider,
   NodeAddress,
   Store,
   StoreFactory,

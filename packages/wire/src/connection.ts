@@ -3,6 +3,7 @@ import { RingwayError, type StoreSettings } from '@ringway/contract';
 import { asFault, blame, isRefusal } from './blame.ts';
 import { Deadline } from './deadline.ts';
 import type { Driver, Link, Protocol } from './driver.ts';
+import { askLogin, type Login, type LoginSource } from './login.ts';
 import { Patience, thisMoment } from './patience.ts';
 import { Queue } from './queue.ts';
 import type { Request } from './request.ts';
@@ -34,6 +35,8 @@ export class Connection<R extends Request, Reply> implements Link<R, Reply> {
   readonly startedAt = performance.now();
   /** When the handshake that is under way began. `Infinity` during the name's lookup, and from the greeting on. */
   handshakeSince = Infinity;
+  /** Whether it waits for the application's functions to give a login. */
+  awaitsLogin = false;
   readonly #settings: StoreSettings;
   readonly #owner: ConnectionOwner<R>;
   readonly #driver: Driver<R, Reply>;
@@ -87,6 +90,13 @@ export class Connection<R extends Request, Reply> implements Link<R, Reply> {
 
   get carriesSmallValues(): boolean {
     return this.#window.carriesSmallValues;
+  }
+
+  askLogin(source: LoginSource): Promise<Login> {
+    this.awaitsLogin = true;
+    return askLogin(source, this.#settings.connectTimeoutMs).finally(() => {
+      this.awaitsLogin = false;
+    });
   }
 
   write(requests: readonly R[]): void {

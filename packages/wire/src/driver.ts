@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import type { RingwayError } from '@ringway/contract';
 import type { Suspect } from './diagnosis.ts';
+import type { Login, LoginSource } from './login.ts';
 import type { Request } from './request.ts';
 
 /**
@@ -27,6 +28,8 @@ export interface Driver<R extends Request, Reply> {
 export interface Link<R extends Request, Reply> {
   /** Stands for this connection and no other. It refers to nothing, so keeping it keeps nothing alive. */
   readonly generation: symbol;
+  /** The login as it is now. Callers who time out meanwhile are told that this is what they waited for. */
+  askLogin(source: LoginSource): Promise<Login>;
   /** Sends requests at once, under the usual deadline. */
   write(requests: readonly R[]): void;
   /** Reports that bytes arrived, whether or not they complete a reply. */

@@ -40,7 +40,11 @@ export class Pipeline<R extends Request, Reply> {
       () => this.#waitCountsFrom() + timeoutMs - performance.now(),
       () => {
         this.#faulted = true;
-        this.#failUnsent(new RingwayError('TIMEOUT', `not connected within ${timeoutMs} ms`));
+        this.#failUnsent(
+          this.#connection?.awaitsLogin
+            ? new RingwayError('AUTH_FAILED', `the password or username function gave no answer within ${timeoutMs} ms`)
+            : new RingwayError('TIMEOUT', `not connected within ${timeoutMs} ms`),
+        );
       },
       timeoutMs / 2,
     );

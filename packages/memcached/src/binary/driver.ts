@@ -30,6 +30,8 @@ export function binaryProtocol(address: NodeAddress, settings: StoreSettings): P
 
 class BinaryDriver implements Driver<Command, Response> {
   readonly socket: Socket;
+  readonly #address: NodeAddress;
+  readonly #server: SingleUseServer;
   readonly #link: Link<Command, Response>;
   #nextTag = 0;
   #awaitedTag = 0;
@@ -38,7 +40,8 @@ class BinaryDriver implements Driver<Command, Response> {
   constructor(address: NodeAddress, link: Link<Command, Response>) {
     if (address.tls) throw new Error('memjs has no TLS: use the meta protocol');
     this.#link = link;
-    this.socket = new SingleUseServer(address, {
+    this.#address = address;
+    this.#server = new SingleUseServer(address, {
       heard: (byteCount) => link.heard(byteCount),
       fail: (reason) => link.fail(reason),
       respond: (response) => {
@@ -46,11 +49,15 @@ class BinaryDriver implements Driver<Command, Response> {
         if (header.opcode === STAT && key.length > 0) this.#stats.push([key.toString(), val.toString()]);
         else link.answer(response);
       },
-    }).open();
+    });
+    this.socket = this.#server.open();
   }
 
   /** The no-op follows memjs's login. Its opcode is a line feed, so a text server answers too, and is found out. */
   async greet(): Promise<void> {
+    const login = await this.#link.askLogin(this.#address);
+    // Asked to write to a socket that has closed, memjs opens another.
+    if (!this.socket.destroyed) this.#server.logIn(login);
     await new Promise((resolve, reject) => this.#link.write([new Command(resolve, reject, 'ping', '')]));
   }
 

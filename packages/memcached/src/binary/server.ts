@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import type { NodeAddress } from '@ringway/contract';
-import { endpointOf } from '@ringway/wire';
+import { endpointOf, type Login } from '@ringway/wire';
 import { type Response, Server } from 'memjs';
 import { loginFailed } from '../faults.ts';
 import { Framer } from './framer.ts';
@@ -23,8 +23,8 @@ export class SingleUseServer extends Server {
   constructor(address: NodeAddress, listener: ServerListener) {
     // memjs hands its port to net.connect, which also takes options. A timeout of 0 is none.
     super(address.host, endpointOf(address) as never, undefined, undefined, { conntimeout: 0 });
-    // Set afterwards, or memjs would take credentials from the environment.
-    Object.assign(this, { username: address.username, password: address.password });
+    // memjs takes credentials from the environment, and would log in with them as soon as it connects.
+    Object.assign(this, { username: undefined, password: undefined });
     this.#listener = listener;
   }
 
@@ -39,8 +39,9 @@ export class SingleUseServer extends Server {
   }
 
   /** memjs ignores the list of mechanisms and uses PLAIN, so asking for it would only cost a round trip. */
-  override listSasl(): void {
-    this.saslAuth();
+  logIn({ username, password }: Login): void {
+    Object.assign(this, { username, password });
+    if (username && password) this.saslAuth();
   }
 
   override responseHandler(chunk: Buffer): void {

@@ -68,7 +68,7 @@ class MetaDriver implements Driver<Command, MetaReply> {
   async greet(): Promise<void> {
     const ping = (): Promise<unknown> => this.#ownCas.probe((cas) => this.#ask('ping', { cas }));
     if (await ping()) return;
-    const { username, password } = this.#address;
+    const { username, password } = await this.#link.askLogin(this.#address);
     if (!username || !password) throw loginFailed(false);
     await this.#ask('login', { value: `${username} ${password}` });
     await ping();

@@ -1,8 +1,9 @@
+import type { LoginProvider, NodeAddress } from '@ringway/contract';
 import { type Refuse, unescapeText } from './url-text.ts';
 
 export interface Credentials {
-  readonly username?: string | undefined;
-  readonly password?: string | undefined;
+  readonly username?: string | LoginProvider | undefined;
+  readonly password?: string | LoginProvider | undefined;
 }
 
 export const HOW_TO_ESCAPE =
@@ -18,7 +19,7 @@ export function parseCredentials(
   backend: string,
   usual: Credentials,
   refuse: Refuse,
-): Credentials {
+): Pick<NodeAddress, 'username' | 'password' | 'loginProviders'> {
   if (text === '') return {};
   const written = text === undefined ? {} : splitCredentials(text, refuse);
   const username = written.username || usual.username;
@@ -26,7 +27,12 @@ export function parseCredentials(
   if (backend === 'memcached' && Boolean(username) !== Boolean(password)) {
     refuse('needs both a user name and a password to log in, as in memcached://user:password@host');
   }
-  return { ...(username && { username }), ...(password && { password }) };
+  const parts = Object.entries({ username, password }).filter(([, part]) => part);
+  const providers = parts.filter(([, part]) => typeof part === 'function');
+  return {
+    ...Object.fromEntries(parts.filter(([, part]) => typeof part === 'string')),
+    ...(providers.length > 0 && { loginProviders: Object.fromEntries(providers) }),
+  };
 }
 
 function splitCredentials(text: string, refuse: Refuse): Credentials {

@@ -1,7 +1,7 @@
 import { type GroupSettings, RingwayError } from '@ringway/contract';
 import type { Reply } from '../command.ts';
 import { outOfStep, refusal } from '../faults.ts';
-import { logIn, readRole, wrongScheme } from '../greeting.ts';
+import { readRole, wrongScheme } from '../greeting.ts';
 import { reachable } from './access.ts';
 import { SLOT_COUNT, slotOf } from './slot.ts';
 import type { Endpoint, GroupKind, GroupView, ListedReplica, ListedServer, ListedShard } from './view.ts';
@@ -11,7 +11,7 @@ export const CLUSTER: GroupKind = {
   slotCount: SLOT_COUNT,
   slotOf,
   panelSize: 3,
-  greet: logIn,
+  greet: (session, informant) => session.logIn(informant),
 
   informantsIn: ({ shards }) => [
     ...shuffled(shards.map(({ primary }) => primary)),

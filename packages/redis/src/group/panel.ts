@@ -82,8 +82,8 @@ export class Panel {
     const seed = this.#seeds.find((each) => nameOf(each) === name) ?? (this.#seeds[0] as NodeAddress);
     const { address, settings } = accessTo(server, seed, this.#settings);
     // The login is the kind's business.
-    const anonymous = { ...address, username: undefined, password: undefined };
-    const protocol = redisProtocol(anonymous, settings, ({ ask }) => this.#kind.greet(ask, address, settings));
+    const anonymous = { ...address, username: undefined, password: undefined, loginProviders: undefined };
+    const protocol = redisProtocol(anonymous, settings, (session) => this.#kind.greet(session, address, settings));
     const informant = { address, pipeline: new Pipeline(protocol, settings) };
     this.#seated.set(name, informant);
     return informant;

@@ -1,7 +1,7 @@
 import { type GroupSettings, type NodeAddress, RingwayError } from '@ringway/contract';
 import { type Ask, fieldsOf, type Reply } from '../command.ts';
 import { outOfStep, refusal } from '../faults.ts';
-import { logIn, readRole, watchedNames, wrongScheme } from '../greeting.ts';
+import { readRole, watchedNames, wrongScheme } from '../greeting.ts';
 import { reachable } from './access.ts';
 import type { GroupKind, ListedReplica } from './view.ts';
 
@@ -15,15 +15,15 @@ export const SENTINEL: GroupKind = {
   informantsIn: () => [],
 
   /** Sentinels that want a login often have that of the data servers, so it is tried when they were given none. */
-  async greet(ask, sentinel, settings) {
+  async greet({ ask, logIn }, sentinel, settings) {
     const own = sentinel.group?.kind === 'sentinel' ? sentinel.group : undefined;
     const { username = settings.sentinelUsername, password = settings.sentinelPassword } = own ?? {};
     if (username || password) {
-      if (await isAccepted(logIn(ask, { username, password }))) return;
+      if (await isAccepted(logIn({ username, password }))) return;
       throw new RingwayError('AUTH_FAILED', 'the sentinel rejected sentinelUsername or sentinelPassword');
     }
     if (!(await ask('hello', '2').then(() => false, wantsLogin))) return;
-    if (sentinel.password && (await isAccepted(logIn(ask, sentinel)))) return;
+    if ((sentinel.password || sentinel.loginProviders) && (await isAccepted(logIn(sentinel)))) return;
     throw new RingwayError('AUTH_FAILED', `the sentinel requires a login. ${LOGIN_ADVICE}`);
   },
 
@@ -88,10 +88,11 @@ function wantsLogin(thrown: unknown): boolean {
   return refusal(thrown).message.includes('NOAUTH');
 }
 
+/** A login that was never sent, because the application's function failed, is not the sentinel's to reject. */
 function isAccepted(login: Promise<void>): Promise<boolean> {
   return login.then(
     () => true,
-    (error: RingwayError) => error.code !== 'AUTH_FAILED' && Promise.reject(error),
+    (error: RingwayError) => !(error.code === 'AUTH_FAILED' && error.sent) && Promise.reject(error),
   );
 }
 

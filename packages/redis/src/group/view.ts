@@ -1,5 +1,6 @@
 import type { GroupSettings, NodeAddress } from '@ringway/contract';
 import type { Ask } from '../command.ts';
+import type { Session } from '../driver.ts';
 
 export interface Endpoint {
   readonly host: string;
@@ -49,6 +50,6 @@ export interface GroupKind {
   /** How many servers are asked at once. */
   readonly panelSize: number;
   /** Logs in to a server that is to be asked. */
-  greet(ask: Ask, informant: NodeAddress, settings: GroupSettings): Promise<void>;
+  greet(session: Session, informant: NodeAddress, settings: GroupSettings): Promise<void>;
   readView(ask: Ask, informant: NodeAddress, settings: GroupSettings): Promise<GroupView>;
 }
