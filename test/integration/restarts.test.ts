@@ -3,7 +3,7 @@ import { systemClock } from '@ringway/contract';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { converse, relayTo, startMock, temporaryDirectory, until } from '../stores/rig.ts';
 import { twemproxyTo } from '../stores/twemproxy.ts';
-import { keysOn, openCache, openRouter, record, statsOfNode } from './support/clients.ts';
+import { keysOn, newKeys, openCache, openRouter, record, statsOfNode } from './support/clients.ts';
 import { shareProcesses } from './support/processes.ts';
 import { redis, startNode, urlOf } from './support/servers.ts';
 
@@ -130,6 +130,43 @@ test('a restored mark revives no entry on another node, and that node keeps its 
   for (const reader of [cache, await openCache(url)]) {
     expect([await reader.get(tagged), await reader.get(plain)]).toEqual([undefined, 'kept']);
   }
+});
+
+test('when every node restarts from its snapshot, nothing returns, and the fleet caches again', async () => {
+  const servers = await Promise.all([startLasting(), startLasting(), startLasting()]);
+  const url = urlOf(redis, servers);
+  const [writer, reader] = await processes(2, url);
+  const keys = newKeys(30);
+  for (const key of keys) await writer.set(key, 'old');
+  for (const server of servers) await server.save();
+  expect(await writer.delete(keys)).toEqual({ confirmed: true });
+  await Promise.all(servers.map((server) => server.restart()));
+  const later = await processes.openIn(2, url);
+  for (const cache of [later, reader, writer]) {
+    expect(await cache.getMany(keys)).toEqual(new Map());
+    for (const key of newKeys(10)) await untilCaching(cache, key);
+    expect(await cache.getMany(keys)).toEqual(new Map());
+  }
+});
+
+test('a process that finds only restored copies of an outdated record confirms no write by them', async () => {
+  const [servers, added] = await Promise.all([Promise.all([startLasting(), startLasting()]), startNode('redis')]);
+  const [before, after] = [urlOf(redis, servers), urlOf(redis, [...servers, added])];
+  const [running] = await processes(1, before, { viewLease: '2s', switchFor: 0 });
+  for (const server of servers) await server.save();
+  await running.setNodes(after);
+  await expect.poll(async () => (await running.stats()).phase).toBeUndefined();
+  const [key] = await keysOn(after, added, 1);
+  await untilCaching(running, key);
+  running.stop();
+  onTestFinished(running.resume);
+  await Promise.all(servers.map((server) => server.restart()));
+  const later = await openCache(before);
+  expect(await later.delete(key)).toEqual({ confirmed: false });
+  running.resume();
+  await expect.poll(() => running.get(key)).toBeUndefined();
+  await untilCaching(running, (await keysOn(after, added, 1))[0]);
+  expect(await running.get(key)).toBeUndefined();
 });
 
 test('a restored filter block denies no key that was added since', async () => {

@@ -162,3 +162,23 @@ test('a cache whose function fails falls back on its loader, and caches once the
   password.mockImplementation(async () => 'any');
   await expect.poll(() => cache.getOrLoad('key', () => 'stored').then(() => cache.get('key'))).toBe('stored');
 });
+
+test.each([
+  ['with fleetSecret, a host that only the record names gets the token', { fleetSecret: 'shared' }, true],
+  ['without it, that host is not contacted', {}, false],
+])('%s', async (_, options, isLoggedIn) => {
+  const [first, added] = await Promise.all([startSingle(), startSingle()]);
+  for (const { command } of [first, added]) await command('CONFIG', 'SET', 'requirepass', 'token');
+  const pace = { viewLease: 500, switchFor: 0, ...options };
+  const follower = await openCache(first.url, { ...pace, password: async () => 'token' });
+  const errors = record(follower, 'error');
+  const operator = await openCache(first.url, { ...pace, password: 'token' });
+  await operator.setNodes(`redis://${first.address},${added.address}`);
+  await operator.close();
+  const keys = Array.from({ length: 30 }, newKey);
+  await expect.poll(() => follower.delete(keys)).toEqual({ confirmed: isLoggedIn });
+  expect(errors.some(({ message }) => message.includes('fleetSecret'))).toBe(!isLoggedIn);
+  await expect
+    .poll(() => added.command('INFO', 'clients').then(String))
+    .toContain(`connected_clients:${isLoggedIn ? 2 : 1}`);
+});

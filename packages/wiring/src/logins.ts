@@ -68,12 +68,13 @@ export class Logins {
     if (named) return named;
     if (!this.#isTrusted(listed, kin)) return { ...listed, username: BARRED };
     if (!kin) return listed;
-    const { username, password, servername, family } = kin;
+    const { username, password, loginProviders, servername, family } = kin;
     return {
       ...listed,
       ...(listed.group?.kind === 'sentinel' && { group: { ...kin.group, ...listed.group } }),
       username,
       password,
+      ...(loginProviders && { loginProviders }),
       servername,
       protocol: listed.tls ? listed.protocol : kin.protocol,
       ...(family && { family }),
@@ -91,7 +92,10 @@ export class Logins {
     const showsCertificate = node.tls && Boolean(tls?.cert ?? tls?.pfx ?? tls?.secureContext);
     const ofSentinels = kin?.group?.kind === 'sentinel' ? kin.group.password : undefined;
     const hasLogin =
-      kin?.password ?? kin?.username ?? (node.group?.kind === 'sentinel' && (ofSentinels ?? sentinelPassword));
+      kin?.loginProviders ??
+      kin?.password ??
+      kin?.username ??
+      (node.group?.kind === 'sentinel' && (ofSentinels ?? sentinelPassword));
     return !showsCertificate && !hasLogin;
   }
 }

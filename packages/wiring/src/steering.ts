@@ -83,7 +83,7 @@ export function readNodes(
     what,
     like.protocol,
   );
-  const { tls, username, password, database, group, family } = like;
+  const { tls, username, password, loginProviders, database, group, family } = like;
   return {
     nodes: nodes.map((node) => ({
       ...(family && { family }),
@@ -91,6 +91,7 @@ export function readNodes(
       tls,
       username,
       password,
+      loginProviders,
       database: node.database || database,
       ...(group && { group }),
     })),

@@ -145,6 +145,6 @@ function accessOf(address: NodeAddress): unknown[] {
   return [address.host, address.port, address.servername, ...loginOf(address)];
 }
 
-function loginOf({ tls, protocol, username, password, group }: NodeAddress): unknown[] {
-  return [tls, protocol, username, password, group];
+function loginOf({ tls, protocol, username, password, loginProviders, group }: NodeAddress): unknown[] {
+  return [tls, protocol, username, password, loginProviders, group];
 }

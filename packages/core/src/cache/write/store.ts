@@ -125,7 +125,7 @@ class Attempt {
         version,
         (next) => {
           if (next) seen.noteSet(key, node, next, entry);
-          this.hasConflict ||= node.era !== era;
+          if (node.era !== era) this.hasConflict = true;
           return this.#note(next ? 'done' : 'replaced', entry);
         },
         () => {
