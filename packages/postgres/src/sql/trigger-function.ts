@@ -36,20 +36,23 @@ export function columnsOf({ keys, tags }: Watch): string[] {
   return [...new Set([...keys, ...tags].flatMap((template) => template.columns))];
 }
 
-/** A list for `VALUES`, with `(is_tag, name)` for each template. */
-export function namesOf({ keys, tags }: Watch, spell: (template: Template) => string): string {
-  return [...keys.map((key) => `(false, ${spell(key)})`), ...tags.map((tag) => `(true, ${spell(tag)})`)].join(', ');
+/**
+ * Gives `(is_tag, name)` for each template, in both spellings, since an application may build its key from either.
+ * Arrays are faster than `VALUES`, whose expressions are compiled again for each row.
+ */
+function selectNames({ keys, tags }: Watch): string {
+  const spellings = (some: readonly Template[]): string[] =>
+    some.flatMap(({ cast, received }) => [cast, `nullif(${received}, ${cast})`]);
+  const areTags = [...spellings(keys).map(() => false), ...spellings(tags).map(() => true)];
+  return `SELECT unnest(ARRAY[${areTags.join(', ')}]), unnest(ARRAY[${spellings([...keys, ...tags]).join(', ')}])`;
 }
 
 /** The definition of the function that all of a watch's triggers call. */
 export function triggerFunction(watch: Watch): string {
   const columns = columnsOf(watch);
   const select = (prefix: string): string => `SELECT ${columns.map((name) => prefix + identifier(name)).join(', ')}`;
-  // An application may have built its key from either spelling.
-  const names = `${namesOf(watch, ({ cast }) => cast)},
-      ${namesOf(watch, ({ received, cast }) => `nullif(${received}, ${cast})`)}`;
   const enqueueRows = (...queries: string[]): string => {
-    const source = `SELECT made.* FROM (${queries.join(' UNION ALL ')}) AS changed, LATERAL (VALUES ${names}) AS made`;
+    const source = `${selectNames(watch)} FROM (${queries.join(' UNION ALL ')}) AS changed`;
     return enqueue(watch.outbox, literal(watch.namespace), source);
   };
   const [oldRows, newRows] = [`${select('')} FROM old_rows`, `${select('')} FROM new_rows`];

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { migration } from './migration.ts';
 import { literal } from './quote.ts';
-import { columnsOf, type Link, MERGING, namesOf, triggerFunction, type Watch } from './trigger-function.ts';
+import { columnsOf, type Link, MERGING, triggerFunction, type Watch } from './trigger-function.ts';
 
 /**
  * A statement fires only the statement triggers of the table that it names, so each partition needs its own, and one
@@ -33,8 +33,9 @@ export function createTriggers(watch: Watch, replaces: boolean): string {
   const prefix = prefixOf(watch) + digest(JSON.stringify([keys, tags].map((some) => some.map(({ text }) => text))));
   // Triggers of an earlier release have no templates in their names. If they make the same keys, they only double the
   // work, which is not worth stopping the table's readers for.
+  const earlierNames = [...keys.map(({ cast }) => `(false, ${cast})`), ...tags.map(({ cast }) => `(true, ${cast})`)];
   const isSuperseded = `tgname ~ '^${prefixOf(watch)}[a-z]+$'
-    AND strpos(prosrc, ${literal(`(VALUES ${namesOf(watch, ({ cast }) => cast)}) AS made`)}) > 0`;
+    AND strpos(prosrc, ${literal(`(VALUES ${earlierNames.join(', ')}) AS made`)}) > 0`;
   return migration(
     `${refusals(watch)}
 
