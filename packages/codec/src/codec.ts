@@ -1,4 +1,4 @@
-import { types } from 'node:util';
+import { isDeepStrictEqual, types } from 'node:util';
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { describeThrown, RingwayError } from '@ringway/contract';
 import type { ClassList, Codec, CodecName, Schema } from '@ringway/options';
@@ -110,6 +110,12 @@ function toOwnFormat(value: unknown, codec: Codec): Payload {
     throw refusal('the codec gave neither bytes nor a string');
   }
   return { bytes: Buffer.from(encoded), codec: CODEC_ID.own, compressed: false };
+}
+
+/** Whether two decoded values are equal. A listed class is compared as it is stored, since its fields may be private. */
+export function isSameValue(one: unknown, other: unknown, { codec, classes }: Encoding): boolean {
+  if (classes.size === 0 || typeof codec !== 'string') return isDeepStrictEqual(one, other);
+  return isDeepStrictEqual(new MsgpackWalk(classes, true).visit(one), new MsgpackWalk(classes, true).visit(other));
 }
 
 /** The payload's bytes, inflated if need be. Throws if they are corrupt. */

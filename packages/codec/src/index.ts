@@ -1,2 +1,10 @@
-export { decodeValue, type Encoding, encodeValue, type Payload, plainPayload, type Stored } from './codec.ts';
+export {
+  decodeValue,
+  type Encoding,
+  encodeValue,
+  isSameValue,
+  type Payload,
+  plainPayload,
+  type Stored,
+} from './codec.ts';
 export { ClassMismatch } from './errors.ts';

@@ -94,6 +94,14 @@ it("under json, a value with NaN in it still has JSON's types", () => {
 });
 
 describe('as msgpack', () => {
+  it('any value of the built-in classes is kept', () => {
+    const kinds = { withBigInt: true, withDate: true, withMap: true, withSet: true, withTypedArray: true };
+    const kept = fc.property(fc.anything({ ...kinds, key: text }), (value) => {
+      expect(roundTrip([value])).toStrictEqual([value]);
+    });
+    fc.assert(kept, { seed: 12, numRuns: 2000 });
+  });
+
   it('half a surrogate pair is kept in a map, a set, an error and a pattern', () => {
     const value = {
       map: new Map([
