@@ -1,26 +1,11 @@
-import { Chance } from '../chance.ts';
 import type { Family } from '../family.ts';
-import { type CallName, drawCall } from '../scenario.ts';
-import { drawRecordSetting, type RecordScenario } from './record/draw.ts';
+import type { RecordScenario } from './record/draw.ts';
 import { recordParts } from './record/parts.ts';
+import { drawRecordPlots, type Plot, type Stage } from './record/plots.ts';
 import record from './record.ts';
 
 const [P, Q, R] = [0, 1, 2];
 const ALL = ['m', 'a', 'b'];
-
-/** Lays out one schedule. Every process starts on `m` alone, unless the plot gives other nodes. */
-interface Stage {
-  readonly chance: Chance;
-  call(atMs: number, slot: number, name: CallName, follower?: number, followsWith?: CallName): void;
-  propose(atMs: number, slot: number, nodes: readonly string[]): void;
-  step(step: RecordScenario['steps'][number]): void;
-}
-
-interface Plot {
-  readonly nodes?: readonly string[];
-  readonly switchForMs?: number;
-  lay(stage: Stage): void;
-}
 
 /** The fleet grows while R is idle, and P then holds every key. */
 function growWhileIdle({ call, propose }: Stage): void {
@@ -35,7 +20,7 @@ const PLOTS: Readonly<Record<string, Plot>> = {
     lay(stage) {
       growWhileIdle(stage);
       stage.call(2300, P, 'write');
-      stage.call(2400, R, 'getMany');
+      stage.call(2400, R, stage.chance.pick(['get', 'getMany']));
     },
   },
   writeStalledThroughChange: {
@@ -165,47 +150,9 @@ const PLOTS: Readonly<Record<string, Plot>> = {
 
 const NAMES = Object.keys(PLOTS);
 
-/** One narrow race around the record in each scenario. The seed varies the keys and the delays. */
+/** One narrow race around the record in each scenario. */
 export default {
-  draw(seed) {
-    const chance = new Chance(seed);
-    const theme = NAMES[seed % NAMES.length];
-    const { nodes = ['m'], switchForMs = 0, lay } = PLOTS[theme];
-    const drawn = drawRecordSetting(seed, chance);
-    const urlOf = (listed: readonly string[]) => `${drawn.backend}://${listed.map((node) => `${node}:1`)}`;
-    const setting = {
-      ...drawn,
-      theme,
-      url: urlOf(nodes),
-      keys: drawn.keys.map((key) => ({ ...key, tags: [] })),
-      clearable: false,
-      slowShares: [0, 0, 0],
-      announceForMs: 0,
-      switchForMs,
-    };
-    const steps: RecordScenario['steps'][number][] = [];
-    lay({
-      chance,
-      call(atMs, slot, name, follower, followsWith) {
-        const keys = name === 'touch' || name === 'getOrLoad' ? setting.keys.slice(0, 1) : setting.keys;
-        const plain = {
-          slot,
-          keys,
-          follower,
-          followsWith,
-          followsConfirmed: true,
-          takesMs: 0,
-          leavesRow: true,
-          withinMs: Infinity,
-          atMs,
-        };
-        steps.push({ ...drawCall(setting, chance, name), ...plain });
-      },
-      propose: (atMs, slot, listed) => void steps.push({ kind: 'propose', slot, url: urlOf(listed), atMs }),
-      step: (step) => void steps.push(step),
-    });
-    return { ...setting, discovers: false, steps };
-  },
+  draw: drawRecordPlots(PLOTS),
   parts: recordParts,
   edits: record.edits,
   quickSeeds: 6 * NAMES.length,

@@ -9,7 +9,10 @@ export default {
   draw: drawRecordScenario,
   parts: recordParts,
   // A process that replaces a crashed one starts on the first URL, and would warn of that.
-  edits: [['wiring/src/coordination.ts', 'process.emitWarning(', 'void (']],
+  edits: [
+    ['wiring/src/coordination.ts', 'process.emitWarning(', 'void ('],
+    ['core/src/fleet/record/wishes.ts', 'process.emitWarning(', 'void ('],
+  ],
   quickSeeds: QUICK_SEEDS,
   floors: {
     'hits after a confirmed write': 5 * QUICK_SEEDS,

@@ -14,6 +14,14 @@ export default {
     'return this.#lease.isValid;',
     'return true;',
   ),
+  'view-after-a-lone-read': caughtBy('readAfterSleep', 'route/read-across.ts', '|| !burst.holdsOrRenews()', ''),
+  'view-after-a-batch': caughtBy('readAfterSleep', 'route/read-many-across.ts', 'if (isVoid)', 'if (false)'),
+  'same-copies-in-a-shared-wait': caughtBy(
+    'evictedDuringAnnounce',
+    'fleet/record/shared-wait.ts',
+    'copies.on(node)?.nonce ?? node.id',
+    'node.id',
+  ),
   'view-after-a-burst': caughtBy(
     'readBehindStalledRead',
     'route/read-across.ts',
@@ -23,8 +31,8 @@ export default {
   'view-after-writes': caughtBy(
     'writeStalledThroughChange',
     'fleet/fleet.ts',
-    'let renewal = this.#unleased();',
-    'let renewal;',
+    'this.route === route && !this.#unleased() ?',
+    'this.route === route ?',
   ),
   'view-before-copies': caughtBy(
     'copyStalledThroughChange',
@@ -34,19 +42,24 @@ export default {
   ),
   'waiting-out-view-leases': caughtBy(
     'writeOnLastView',
-    'fleet/record/watch.ts',
+    'fleet/record/lease-wait.ts',
     'LEASE_MARGIN = 1.02',
     'LEASE_MARGIN = 0',
   ),
   'waiting-anew-for-a-rewritten-copy': caughtBy(
     'evictedDuringAnnounce',
-    'fleet/record/watch.ts',
+    'fleet/record/lease-wait.ts',
     'last && last.nonce === copy.nonce',
     'last',
   ),
-  'fences-in-the-record': caughtBy('thereAndBack', 'fleet/fences.ts', 'this.#changes = [...changes];', ''),
+  'fences-in-the-record': caughtBy('thereAndBack', 'fleet/fences.ts', 'this.#fences = fences;', ''),
   'fence-by-stamp': caughtBy('leaseOnLapsedView', 'fleet/fences.ts', 'isWithin(change, earlierStamps)', 'false'),
-  'fence-on-a-struck-node': caughtBy('struckAndListedAgain', 'fleet/fences.ts', 'gone.includes(node.id)', 'false'),
+  'fence-on-a-struck-node': caughtBy(
+    'struckAndListedAgain',
+    'fleet/record/arrangement.ts',
+    'gone.includes(node.id)',
+    'false',
+  ),
   'no-reads-of-a-struck-node': caughtBy(
     'struckButReachable',
     'fleet/strikes.ts',
@@ -55,9 +68,9 @@ export default {
   ),
   'pause-on-a-restored-record': caughtBy(
     'restoredAfterSleep',
-    'fleet/record/round.ts',
-    'return restore(highest);',
-    ';',
+    'fleet/record/agreement.ts',
+    ' : restore(highest);',
+    ' : highest;',
   ),
   'replaying-the-backlog': caughtBy(
     'restoredAfterSleep',
@@ -68,14 +81,19 @@ export default {
   ),
   'generation-on-conflict': caughtBy(
     'foundedOnOldUrl',
-    'fleet/record/round.ts',
+    'fleet/record/agreement.ts',
     'if (rivals.length > 0)',
     'if (false)',
   ),
-  'generation-after-a-split': caughtBy('movedWhileCutOff', 'fleet/record/round.ts', 'each === leased &&', 'false &&'),
+  'generation-after-a-split': caughtBy(
+    'movedWhileCutOff',
+    'fleet/record/agreement.ts',
+    'each === leased &&',
+    'false &&',
+  ),
   'distrust-of-earlier-generations': caughtBy(
     'foundedOnOldUrl',
-    'fleet/record/atlas.ts',
+    'fleet/record/arrangement.ts',
     '? -Infinity : floor,\n      stamps: generation > 1',
     '? -Infinity : 0,\n      stamps: false',
   ),

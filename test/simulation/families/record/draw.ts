@@ -18,11 +18,22 @@ type Happening =
   /** The process is frozen, as by SIGSTOP. */
   | { kind: 'stop'; slot: number; forMs: number }
   | { kind: 'forget'; servers: string[] }
+  /** A process on this URL replaces the slot's. */
+  | { kind: 'deploy'; slot: number; url: string }
+  | { kind: 'busy'; slot: number; forMs: number }
+  /** The server refuses to store the record from now on, as a full one does. */
+  | { kind: 'fill'; server: string }
   /** Once the faults are over, all processes must agree on this fleet and serve. */
   | { kind: 'settle'; url: string };
 
 export type RecordStep = Happening & { readonly atMs: number };
-export type RecordScenario = Scenario<RecordStep> & { readonly discovers: boolean };
+export type RecordScenario = Scenario<RecordStep> & {
+  readonly discovers: boolean;
+  /** Set if the processes have no option but the pace. With `mustRest`, nothing is a reason to change the fleet. */
+  readonly upkeep?:
+    | { readonly ejectAfter: number; readonly settleFor: number; readonly mustRest?: boolean }
+    | undefined;
+};
 
 /** Entries last, so that one which a write has missed is still there to be found. */
 export function drawRecordSetting(seed: number, chance: Chance) {

@@ -21,8 +21,12 @@ export class Freezer {
     });
   }
 
-  /** The options with which a cache is subject to it. `onRead` sees each answer to a `get`. */
-  options({ clock, stores = {} }: CacheOptions, onRead: (key: string, isFound: boolean) => void): CacheOptions {
+  /** The options with which a cache is subject to it. `onRead` sees each answer to a `get`, and `onPut` may refuse. */
+  options(
+    { clock, stores = {} }: CacheOptions,
+    onRead: (key: string, isFound: boolean) => void,
+    onPut: (server: string, key: string) => void,
+  ): CacheOptions {
     const wrap =
       (connect: StoreFactory): StoreFactory =>
       (address, settings) => {
@@ -34,7 +38,11 @@ export class Freezer {
         };
         return {
           get,
-          put: (...args) => this.#send(() => store.put(...args)),
+          put: (key, ...rest) =>
+            this.#send(async () => {
+              onPut(address.host, key);
+              return store.put(key, ...rest);
+            }),
           delete: (...args) => this.#send(() => store.delete(...args)),
           touch: (...args) => this.#send(() => store.touch(...args)),
           increment: (...args) => this.#send(() => store.increment(...args)),
