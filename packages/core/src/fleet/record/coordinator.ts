@@ -10,9 +10,8 @@ import type { Copies } from './copies.ts';
 import type { Directory } from './directory.ts';
 import { RecordFormat } from './format.ts';
 import { leftoversIn } from './leftovers.ts';
-import { routeAlike } from './lineage.ts';
 import { Members } from './members.ts';
-import { allowsStep, grantsLease, hasMajority, noQuorum } from './quorum.ts';
+import { grantsLease, noQuorum } from './quorum.ts';
 import {
   destination,
   ejectedFrom,
@@ -27,9 +26,8 @@ import {
   sidesOf,
 } from './record.ts';
 import { type Inspection, Round, type RoundTools } from './round.ts';
-import { assert, begin } from './steps.ts';
-import { strikeDead, Timetable } from './timetable.ts';
-import { proposeList, type Upkeep } from './upkeep.ts';
+import { refusalOf, Stepper } from './stepper.ts';
+import type { Upkeep } from './upkeep.ts';
 import { type Moment, ViewLease } from './view-lease.ts';
 
 /** How often a renewal starts again because another process wrote first. */
@@ -62,7 +60,7 @@ export class Coordinator implements View {
   readonly #arranger: Arranger;
   readonly #tools: RoundTools;
   readonly #lease: ViewLease;
-  readonly #timetable = new Timetable();
+  readonly #stepper: Stepper;
   /** Are called after each renewal. */
   readonly #listeners = new Set<() => void>();
   #proposal: Proposal | undefined;
@@ -91,6 +89,7 @@ export class Coordinator implements View {
       recognise: (copies) => this.#recognise(copies),
     };
     this.#lease = new ViewLease(fleet.clock);
+    this.#stepper = new Stepper(this.#lease, settings.directory);
   }
 
   isCurrent(): boolean {
@@ -237,15 +236,7 @@ export class Coordinator implements View {
         makesRecord: this.upkeep !== undefined,
         isLeased: () => this.#lease.isValid,
       });
-      // A proposal may lead away from a fleet of which no node is left.
-      while (record && (proposal || (await round.isHeld(record)))) {
-        const next = await this.#stepFrom(record, round, sent, proposal);
-        if (next === record) break;
-        const published = await round.publish(record, next);
-        // Nodes that are too full to take the next record still serve under this one.
-        if (published && !(await round.isHeld(next))) break;
-        record = published;
-      }
+      record &&= await this.#stepper.run(record, round, { sent, known: this.record, proposal, upkeep: this.upkeep });
       if (!record) return false;
       const isRecorded = proposal && isBoundFor(record, proposal) && (await round.isHeld(record));
       if (isRecorded && this.#proposal === proposal) this.#proposal = undefined;
@@ -253,7 +244,7 @@ export class Coordinator implements View {
       await round.votes.write(await round.nodesOf(record));
       const own = this.#ownList();
       inUse = await this.#members.nodesOf(...sidesOf(record), ...(own ? [own] : []));
-      if (proposal && !isRecorded) throw (await this.#lacksMajority(record, round, proposal)) ?? round.silence();
+      if (proposal && !isRecorded) throw (await refusalOf(proposal, record, round)) ?? round.silence();
       return true;
     } finally {
       this.#answering = round.copies.nodes.filter((node) => round.copies.on(node));
@@ -277,38 +268,6 @@ export class Coordinator implements View {
     this.record = undefined;
     this.#lease.revoke();
     return lesson;
-  }
-
-  /** The record's next step, or the record itself. */
-  async #stepFrom(
-    record: FleetRecord,
-    round: Round,
-    sent: Moment,
-    proposal: Proposal | undefined,
-  ): Promise<FleetRecord> {
-    const now = this.#lease.moment();
-    if (record.pending === 'draft') return assert(record, record.assertedAt);
-    // A process whose lease has not lapsed cannot have slept through a change.
-    if (record.pending === 'restored' && this.#lease.isValid && routeAlike(record, this.record as FleetRecord)) {
-      return assert(record, record.assertedAt);
-    }
-    const answers = (node: Node): boolean => round.answers([node]);
-    let wanted = record;
-    if (proposal && !(await this.#lacksMajority(record, round, proposal))) {
-      wanted = await proposeList(record, proposal, round, this.#settings.directory);
-    } else if (this.upkeep && (await allowsStep(round, record, answers))) {
-      wanted = await this.upkeep.next(record, round);
-    }
-    if (await allowsStep(round, wanted, answers)) wanted = await strikeDead(begin(wanted, now.wall), round);
-    return wanted === record ? this.#timetable.next(record, round, sent, now) : wanted;
-  }
-
-  /** Gives the refusal of a proposal whose fleet could take no step. */
-  async #lacksMajority(record: FleetRecord, round: Round, proposal: Proposal): Promise<RingwayError | undefined> {
-    const answers = (node: Node): boolean => round.answers([node]);
-    if (isBoundFor(record, proposal) || (await hasMajority(round, record, proposal, answers))) return undefined;
-    const message = `Nothing was changed, since no more than half of the nodes of ${proposal.url} answer`;
-    return new RingwayError('UNAVAILABLE', message, { node: proposal.url, cause: round.copies.failure });
   }
 
   async #follow(record: FleetRecord, round: Round, sent: Moment): Promise<void> {
@@ -376,7 +335,7 @@ export class Coordinator implements View {
       else this.#isRenewalDue = true;
     };
     const halfLeaseMs = (record?.leaseMs ?? this.#settings.leaseMs) / 2;
-    const dueAt = Math.min(...[this.#timetable.dueAt, verdictAt].filter((at) => at > sent.steady));
+    const dueAt = Math.min(...[this.#stepper.dueAt, verdictAt].filter((at) => at > sent.steady));
     // While no node answers, a try costs no request.
     const isCheap = this.#failure?.code !== 'MISCONFIGURED' && (this.#answering.length === 0 || !record);
     const retryMs = Math.min(this.#settings.retryMs * (isCheap ? 1 : RETRIES_APART), halfLeaseMs);
