@@ -10,6 +10,12 @@ export class SessionIds {
     this.#prefixes.set(namespace, storedPrefix);
   }
 
+  /** Whether a stored key is a session's. */
+  includes(key: string): boolean {
+    for (const prefix of this.#prefixes.values()) if (key.startsWith(prefix)) return true;
+    return false;
+  }
+
   /** A key as it may be shown. */
   shown(namespace: string | undefined, key: string): string {
     return this.#prefixes.has(namespace) ? hashed(key) : key;

@@ -115,3 +115,13 @@ it('sends the last write before it closes the bus', async () => {
   await Promise.all([writer.delete('k'), writer.close()]);
   expect([bus.messages, bus.links[1].closed]).toMatchObject([[{ keys: ['k'] }], true]);
 });
+
+it("keeps a session's id off the bus, and the session out of the tier", async () => {
+  const { reader, writer } = await onOneBus();
+  const [written, read] = [writer, reader].map((cache) => cache.namespace('logins', { sessions: true }));
+  await written.set('id', 'ada');
+  expect([await read.get('id'), await reader.namespace('logins').get('id')]).toEqual(['ada', 'ada']);
+  await written.delete('id');
+  expect([await read.get('id'), await reader.namespace('logins').get('id')]).toEqual([undefined, undefined]);
+  expect(bus.messages).toEqual([]);
+});

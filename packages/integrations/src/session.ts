@@ -71,7 +71,6 @@ export class SessionStore extends session.Store {
     // JSON is what express-session expects of a store: the cookie's toJSON gives the form that it reads back.
     this.#sessions = cache.namespace(namespace, {
       sessions: true,
-      local: false,
       ignoreTransactions: true,
       trackReads: false,
       schema: false,

@@ -27,7 +27,7 @@ export interface LocalOptions {
 }
 
 /** The options of `createCache`. A scalar one may also be a URL parameter, which then wins. */
-export interface CacheOptions extends Omit<NamespaceOptions, 'local'>, RouterOptions {
+export interface CacheOptions extends Omit<NamespaceOptions, 'local' | 'sessions'>, RouterOptions {
   /** Keeps this application's keys, tags, filters and bus apart from those of others on the same fleet. */
   readonly prefix?: string | undefined;
   /** Keeps copies of hot entries inside the process. It needs a `bus` or a `ttl` of its own. Default off. */
@@ -79,8 +79,10 @@ function local(value: unknown, name: string): TierSettings | false {
   };
 }
 
+const { sessions: _onlyForNamespaces, ...ROOT_READERS } = NAMESPACE_READERS;
+
 export const CACHE_READERS = {
-  ...NAMESPACE_READERS,
+  ...ROOT_READERS,
   ...ROUTER_READERS,
   prefix: checked<string>(
     'text of 1 to 200 characters',

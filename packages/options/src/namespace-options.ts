@@ -21,8 +21,8 @@ export interface NamespaceOptions extends CallOptions {
   /** Makes calls here and in the namespaces below act at once inside a `transaction` too. Default false. */
   readonly ignoreTransactions?: boolean | undefined;
   /**
-   * Says that the keys here and below are the ids of sessions. Events and statistics show them hashed, and no loader's
-   * result depends on them. `SessionStore` sets it. Default false.
+   * Says that the keys here and below are the ids of sessions. Events and statistics show them hashed, they stay out of
+   * the local tier and the bus, and no loader's result depends on them. `SessionStore` sets it. Default false.
    */
   readonly sessions?: boolean | undefined;
   /** How many loaders this process runs at once, here and in the namespaces below. Default no limit. */

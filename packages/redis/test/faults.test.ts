@@ -26,6 +26,11 @@ test('arguments that the server echoes stay out of the message', () => {
   expect(message).toBe(`the server answered "ERR unknown command 'set'"`);
 });
 
+test('so does a key that the server quotes', () => {
+  const { message } = replyFault("NOPERM User app has no permissions to access the 'reset:it's private' key", 'get');
+  expect(message).toBe(`the server answered "NOPERM User app has no permissions to access the '…' key"`);
+});
+
 test.each([
   ['config', 'ERR Unsupported CONFIG parameter', 'REFUSED'],
   ['config', 'LOADING Redis is loading the dataset in memory', 'UNAVAILABLE'],

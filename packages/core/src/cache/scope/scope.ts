@@ -26,7 +26,7 @@ export interface Scope {
 
 type CreateFilter = (keyspace: Keyspace, size: FilterSize) => FleetFilter;
 
-/** Opens scopes. A namespace that is opened again, say once per request, keeps its limit, filter and `clearable`. */
+/** Opens scopes. A namespace that is opened again, say once per request, keeps its limit, filter, `clearable` and `sessions`. */
 export class Scopes {
   readonly #tally: Tally;
   readonly #sessionIds: SessionIds;
@@ -70,11 +70,11 @@ export class Scopes {
     const limits = maxConcurrentLoads ? [this.#limit(keyspace, maxConcurrentLoads, maxQueuedLoads), ...above] : above;
     const ownFilter = settings.filter && this.#sizeFilter(keyspace, settings.filter);
     const filters = this.#filters;
-    const holdsSessions = settings.sessions ?? parent.holdsSessions;
-    if (holdsSessions) this.#sessionIds.add(keyspace.name, keyspace.storedKey(''));
+    if (settings.sessions || parent.holdsSessions) this.#sessionIds.add(keyspace.name, keyspace.storedKey(''));
+    const holdsSessions = this.#sessionIds.includes(keyspace.storedKey(''));
     return {
       keyspace,
-      terms: { ...terms, standingMarks: terms.marks },
+      terms: { ...terms, standingMarks: terms.marks, local: terms.local && !holdsSessions },
       ignoresTransactions: settings.ignoreTransactions ?? parent.ignoresTransactions,
       holdsSessions,
       counts: this.#tally.countsOf(keyspace.name),

@@ -52,7 +52,8 @@ export class Coherence {
   announce(keys: readonly string[]): Promise<void> | undefined {
     // A replay in the background may end after the one that `close` made, which has announced the same keys.
     if (this.#closed) return undefined;
-    for (const key of keys) this.#unsent.add(key);
+    // No tier keeps a session, and whoever subscribes to the bus must not learn its id.
+    for (const key of keys) if (!this.#context.events.sessionIds.includes(key)) this.#unsent.add(key);
     this.#flushing ??= this.#context.shutdown.track(Promise.resolve().then(() => this.#flush()));
     return this.#flushing;
   }
