@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openCache, record } from '../integration/support/clients.ts';
 import { failureOf, put, redis, startMock, startNode, temporaryDirectory, until } from './rig.ts';
-import { openGroup, startScriptedNode, viewOf } from './scripted-cluster.ts';
+import { NO_RECORD, openGroup, startScriptedNode, viewOf } from './scripted-cluster.ts';
 
 function held() {
   let release = null;
@@ -166,7 +166,7 @@ test('nodes that send a slot to and fro leave their other slots in use', async (
   const answer = (other) => (name, key) =>
     key === 'key' ? `-MOVED 12539 ${other.address}` : name === 'get' ? null : 1;
   [from.answer, to.answer] = [answer(to), answer(from)];
-  const cache = await openCache(`redis+cluster://${from.address}`, { timeout: 1000, probeInterval: 50 });
+  const cache = await openCache(`redis+cluster://${from.address}`, { ...NO_RECORD, timeout: 1000, probeInterval: 50 });
   const states = record(cache, 'node');
   expect(await cache.delete('key')).toEqual({ confirmed: false });
   const { length } = to.heard;
@@ -177,9 +177,9 @@ test('nodes that send a slot to and fro leave their other slots in use', async (
 
 test('once the group is silent and the URL leads to another, a cache follows, says so, and distrusts its entries', async () => {
   const [seed, primary, foreign] = [await startScriptedNode(), await startScriptedNode(), await startNode(redis)];
-  await (await openCache(foreign.url)).set('row', 'deleted in the first cluster');
+  await (await openCache(foreign.url, NO_RECORD)).set('row', 'deleted in the first cluster');
   seed.view = primary.view = viewOf(primary);
-  const cache = await openCache(`redis+cluster://${seed.address}`);
+  const cache = await openCache(`redis+cluster://${seed.address}`, NO_RECORD);
   const errors = record(cache, 'error');
   seed.view = foreignViewOf(foreign);
   await until(() => errors.length > 0);

@@ -74,3 +74,6 @@ export async function openGroup(seeds, settings = {}) {
   await group.started;
   return { group, store: group.shardOf('key').store };
 }
+
+/** A scripted node cannot hold the fleet's record, without which a cache would send it nothing else. */
+export const NO_RECORD = { coordinate: false };

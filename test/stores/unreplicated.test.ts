@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { slotOf } from '../../packages/redis/src/group/slot.ts';
 import { openCache } from '../integration/support/clients.ts';
 import { redis, relayTo, startMock, startNode, until } from './rig.ts';
-import { startScriptedNode, viewOf } from './scripted-cluster.ts';
+import { NO_RECORD, startScriptedNode, viewOf } from './scripted-cluster.ts';
 
 /**
  * A cache on a scripted primary, whose replica never acknowledges the row. The replica is a real server that holds the
@@ -10,7 +10,7 @@ import { startScriptedNode, viewOf } from './scripted-cluster.ts';
  */
 async function startLagging() {
   const successor = await startNode(redis);
-  const other = await openCache(successor.url);
+  const other = await openCache(successor.url, NO_RECORD);
   await other.set('row', 'old');
   let lastKey = '';
   const primary = await startScriptedNode((name, key) => {
@@ -19,7 +19,7 @@ async function startLagging() {
     return name === 'get' ? null : 1;
   });
   primary.view = viewOf(primary, { replicas: [successor.address] });
-  const cache = await openCache(`redis+cluster://${primary.address}`);
+  const cache = await openCache(`redis+cluster://${primary.address}`, NO_RECORD);
   const promote = () => (primary.view = viewOf(successor, { epoch: 2 }));
   return { primary, successor, cache, other, promote };
 }
@@ -76,6 +76,6 @@ test('a failover between CLUSTER SLOTS and CLUSTER NODES does not excuse the old
     slots: [[0, 16_383, [deposed.host, deposed.port, 'p'], [successor.host, successor.port, 'r']]],
     nodes: `p ${deposed.address}@1 master - 0 0 1 connected\nr ${successor.address}@1 master - 0 0 2 connected 0-16383`,
   };
-  const cache = await openCache(`redis+cluster://${deposed.address}`);
+  const cache = await openCache(`redis+cluster://${deposed.address}`, NO_RECORD);
   expect(await cache.delete('row')).toEqual({ confirmed: false });
 });
