@@ -1,4 +1,4 @@
-import { buildIdOf, readFallback } from './build.ts';
+import { buildIdOf, fallbackIn } from './build.ts';
 import type {
   CacheControl,
   CachedValue,
@@ -66,10 +66,11 @@ export function handlerForPages({ use, clock, notes }: Access<Stored>): CacheHan
     }
 
     async get(key: string, context: GetContext): Promise<CacheHandlerValue | null> {
-      if (context.kind === 'PAGES' && context.isFallback && this.#directory) {
-        // This request renders nothing. The browser asks for the page next, and must not wait for it.
+      const fallback = context.isFallback && this.#directory && fallbackIn(this.#directory, context.kind, key);
+      if (fallback) {
+        // This request may store nothing. The browser asks for the page next, and must not wait for it.
         for (const name of this.#misses.keys()) await use((entries) => entries.abandon(name, undefined));
-        return readFallback(this.#directory, key);
+        return { value: fallback, lastModified: clock.now(), cacheControl: { revalidate: false, expire: undefined } };
       }
       const name = this.#nameOf(key, context.kind);
       const reader = this.#readerFor(context);

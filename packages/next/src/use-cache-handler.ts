@@ -67,7 +67,7 @@ export function handlerForUseCache({ use, clock, notes }: Access<Result>): UseCa
       await writes.get(key);
       const askedAt = clock.now();
       const { action, entry, seen, sources } = await use((entries) =>
-        entries.read(key, { tags: softTags, waitsFor: 'anyone', refreshes: 'process' }),
+        entries.read(key, { tags: softTags, waitsFor: 'anyone', refreshes: 'caller' }),
       );
       if (action === 'render' || action === 'refresh') {
         misses.set(key, { seen, softTags, at: clock.now() });
@@ -84,7 +84,7 @@ export function handlerForUseCache({ use, clock, notes }: Access<Result>): UseCa
         stale: value.stale,
         expire,
         revalidate: action === 'refresh' ? -1 : revalidate,
-        // While another process refreshes it, it passes for just young enough.
+        // While another caller refreshes it, it passes for just young enough.
         timestamp: action === 'stale' ? Math.max(time, clock.now() - revalidate * 1000 + GRACE_MS) : time,
       };
     },

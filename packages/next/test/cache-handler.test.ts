@@ -164,6 +164,17 @@ test("the Pages Router's placeholder comes from the build, and frees the page", 
   expect([hit.value.html, await visit(B, '/7', () => 'page', build)]).toEqual(['Loading', 'page']);
 });
 
+test("an empty shell comes from the build, without the build's data, and any other is rendered", async () => {
+  const { A } = twoProcesses();
+  const build = newBuild('one');
+  mkdirSync(join(build.serverDistDir, 'app'), { recursive: true });
+  const files = { '[empty].html': '', '[empty].meta': '{"postponed":"5:reactold data"}', '[full].html': '<html>' };
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(build.serverDistDir, 'app', name), text);
+  const shell = (key) => new A(build).get(key, { ...PAGE, isFallback: true, isRoutePPREnabled: true });
+  expect((await shell('/[empty]')).value).toMatchObject({ html: '', postponed: '5:reactnull' });
+  expect([await shell('/[full]'), await shell('/[unbuilt]')]).toEqual([null, null]);
+});
+
 test.for(['row', '_N_T_/path', 'named later'])("a fetch answers to its own tags and its reader's: %s", async (tag) => {
   const { A, B } = twoProcesses();
   await fillFetch(new A(), 'old');

@@ -100,7 +100,7 @@ test('a read that no write follows holds others up for leaseTtl', { timeout: 15_
   expect(await textOf(await a.get('key', []))).toBe('second');
 });
 
-test.for(['tag', 'age'])('an entry that is stale by its %s is served while one process refreshes it', async (cause) => {
+test.for(['tag', 'age'])('an entry that is stale by its %s is served while one caller refreshes it', async (cause) => {
   const { a, b } = twoProcesses();
   await a.get('key', []);
   await a.set('key', Promise.resolve(entryOf('old', ['row'], { revalidate: 60 })));
@@ -109,9 +109,9 @@ test.for(['tag', 'age'])('an entry that is stale by its %s is served while one p
   let ticks = 0;
   const clock = vi.spyOn(performance, 'now').mockImplementation(() => frozen + ++ticks / 1000);
   onTestFinished(() => clock.mockRestore());
-  const hits = [await a.get('key', []), await b.get('key', [])];
-  expect(hits.map(isDue)).toEqual([true, false]);
-  expect(await Promise.all(hits.map(textOf))).toEqual(['old', 'old']);
+  const hits = [await a.get('key', []), await a.get('key', []), await b.get('key', [])];
+  expect(hits.map(isDue)).toEqual([true, false, false]);
+  expect(await Promise.all(hits.map(textOf))).toEqual(['old', 'old', 'old']);
   await a.set('key', Promise.resolve(entryOf('new')));
   const hit = await b.get('key', []);
   expect([await textOf(hit), isDue(hit)]).toEqual(['new', false]);
