@@ -1,37 +1,37 @@
-// A cache sharded over memcached boxes gains one and loses one, while clients read and write.
+// A cache sharded over memcached boxes gains one by a deployment and loses one by a crash, while clients read and write.
 // With --compose, the boxes are those of compose.yaml.
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
-import { parseArgs, promisify } from 'node:util';
-import { createCache } from 'ringway';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
+import { type Cache, createCache } from 'ringway';
 import { type Box, composeBoxes, testBoxes } from './boxes.ts';
 import { type Counts, KEY_COUNT, Traffic } from './traffic.ts';
-
-/** What `npx ringway` runs. */
-const RINGWAY = fileURLToPath(new URL('cli.mjs', import.meta.resolve('ringway')));
 
 const { compose } = parseArgs({ options: { compose: { type: 'boolean' } } }).values;
 await using boxes = compose ? composeBoxes() : testBoxes();
 const [a, b, c] = [await boxes.start(), await boxes.start(), await boxes.start()];
 
-function urlOf(...fleet: Box[]): string {
-  return `memcached://${fleet.map((box) => box.address).join(',')}?coordinate=true`;
+/** Only to spare you the wait. The defaults are 3 s, 30 s, 5 minutes and 30 s. */
+const PACE = { viewLease: '1s', settleFor: '1s', switchFor: '3s', ejectAfter: '5s' } as const;
+
+/** Stands for a deployment of the application with a new URL. */
+async function deploy(...fleet: Box[]): Promise<Cache<number>> {
+  const url = `memcached://${fleet.map((box) => box.address).join(',')}`;
+  const cache = await createCache<number>(url, { timeout: '1s', ...PACE });
+  cache.on('node', ({ node, state }) => console.log(`    · ${node} is ${state}`));
+  cache.on('phase', ({ phase }) => console.log(`    · ${phase ? `phase: ${phase}` : 'the change is complete'}`));
+  return cache;
 }
 
-let url = urlOf(a, b, c);
-await using cache = await createCache<number>(url, { timeout: '1s', viewLease: '1s' });
-cache.on('node', ({ node, state }) => console.log(`    · ${node} is ${state}`));
-cache.on('phase', ({ phase }) => console.log(`    · ${phase ? `phase: ${phase}` : 'the change is complete'}`));
-const traffic = new Traffic(cache);
-
-/** One command, which every process follows. In production the copying lasts longer: the default is 5 minutes. */
-async function changeFleet(...fleet: Box[]): Promise<void> {
-  const [from, to] = [url, urlOf(...fleet)];
-  console.log(`    $ ringway reshard '${from}' '${to}'`);
-  await promisify(execFile)(process.execPath, [RINGWAY, 'reshard', from, to, '--switch-for', '3s']);
-  url = to;
+async function until(isOver: () => unknown): Promise<void> {
+  for (let triesLeft = 600; !isOver(); triesLeft--) {
+    assert(triesLeft > 0, 'The fleet did not change');
+    await sleep(100);
+  }
 }
+
+await using first = await deploy(a, b, c);
+const traffic = new Traffic(first);
 
 async function stage(title: string, event: () => Promise<unknown> = async () => {}): Promise<Counts> {
   console.log(`\n${title}`);
@@ -51,20 +51,19 @@ await stage(`Three cold boxes fill up with ${KEY_COUNT} keys.`);
 await stage('Now only writes cause queries.');
 
 const d = await boxes.start();
-const grown = await stage('A fourth box joins. Its quarter of the keys is copied over from the others.', () =>
-  changeFleet(a, b, c, d),
+await using cache = await deploy(a, b, c, d);
+traffic.cache = cache;
+await first.close();
+const grown = await stage('A new URL lists a fourth box. Its quarter of the keys is copied over from the others.', () =>
+  until(() => cache.stats().nodes.length === 4 && !cache.stats().phase),
 );
 assert(extraQueries(grown) < KEY_COUNT / 10, 'The new box was filled from the database');
 
-await stage('A box is killed.', () => b.kill());
-const degraded = await stage('Its keys come from the database, and the other keys stay where they are.');
-const missed = degraded.queries / degraded.reads;
-assert(missed > 0.15 && missed < 0.35, 'About a quarter of the reads should have missed');
-
-await stage('The dead box is taken off the ring. After one viewLease, the others cache its keys.', () =>
-  changeFleet(a, c, d),
-);
-const healed = await stage('Three boxes again.');
+await stage('A box is killed. Its keys come from the database, until it is ejected and the others take them.', async () => {
+  await b.kill();
+  await until(() => cache.stats().record?.ejected && !cache.stats().phase);
+});
+const healed = await stage('Three boxes serve every key again, and nobody had to act.');
 assert(extraQueries(healed) < KEY_COUNT / 10, 'The hit ratio did not recover');
 
 console.log('\nNo call failed, and no read was older than a finished write.');

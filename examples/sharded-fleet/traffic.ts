@@ -15,7 +15,7 @@ export interface Counts {
 
 /** Clients that read every key in turn and now and then change one. They check that no read is out of date. */
 export class Traffic {
-  readonly #cache: Cache<number>;
+  cache: Cache<number>;
   /** The database: each row holds a number that only grows. */
   readonly #rows = new Map<string, number>();
   /** For each row, the last number whose write has resolved. */
@@ -24,7 +24,7 @@ export class Traffic {
   #turn = 0;
 
   constructor(cache: Cache<number>) {
-    this.#cache = cache;
+    this.cache = cache;
   }
 
   /** Runs while `event` does, and then until every key has been read twice more. Rejects if a call fails. */
@@ -45,11 +45,11 @@ export class Traffic {
     const key = `row:${turn % KEY_COUNT}`;
     if (turn % READS_PER_WRITE === 0) {
       this.#counts.writes++;
-      await this.#cache.write(key, () => this.#rows.set(key, turn));
+      await this.cache.write(key, () => this.#rows.set(key, turn));
       this.#written.set(key, Math.max(turn, this.#written.get(key) ?? 0));
     }
     const atLeast = this.#written.get(key) ?? 0;
-    const value = await this.#cache.getOrLoad(key, () => {
+    const value = await this.cache.getOrLoad(key, () => {
       this.#counts.queries++;
       return this.#rows.get(key) ?? 0;
     });

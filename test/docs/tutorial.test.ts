@@ -25,7 +25,7 @@ function commandsOf(text) {
 }
 
 /** Runs `node …` or `npx ringway …` on the working tree's source. */
-function start(command, cwd, env) {
+function run(command, cwd, env) {
   const words = command
     .replace(/^npx ringway /, `node '${join(root, 'packages/cli/src/main.ts')}' `)
     .match(/'[^']*'|\S+/g)
@@ -36,7 +36,7 @@ function start(command, cwd, env) {
   const printed = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'])
     child[name].setEncoding('utf8').on('data', (text) => (printed[name] += text));
-  return { printed, ended: once(child, 'close').then(([status]) => ({ status, ...printed })) };
+  return once(child, 'close').then(([status]) => ({ status, ...printed }));
 }
 
 test('the tutorial runs as it is written, and prints what it shows', async () => {
@@ -55,27 +55,17 @@ test('the tutorial runs as it is written, and prints what it shows', async () =>
   // The fleet stands in for the servers that the reader starts, and a busy test machine needs a longer deadline.
   const text = tutorial.replace(/127\.0\.0\.1:(\d+)/g, (_, port) => fleet.nodes[port - FIRST_PORT].address);
   const commands = commandsOf(text).filter(({ command }) => !/^(?:npm|memcached) /.test(command));
-  const checks = [];
 
   for (const { command, output } of commands) {
     const [, url] = /^export CACHE_URL='(.*)'$/.exec(command) ?? [];
     if (url) {
-      env.CACHE_URL = `${url}&timeout=2s`;
+      env.CACHE_URL = `${url}${url.includes('?') ? '&' : '?'}timeout=2s`;
       continue;
     }
-    const { printed, ended } = start(command, cwd, env);
-    const check = async () => {
-      const result = await ended;
-      const promised = output === undefined ? {} : { stdout: output, stderr: '' };
-      expect(result, `${command}\n${result.stdout}${result.stderr}`).toMatchObject({ status: 0, ...promised });
-    };
-    // A line that trails off is from a program that the reader leaves running.
-    if (output?.includes('…\n')) {
-      await expect.poll(() => printed.stdout + printed.stderr, { timeout: 60_000 }).toContain('…\n');
-      checks.push(check);
-    } else await check();
+    const result = await run(command, cwd, env);
+    const promised = output === undefined ? {} : { stdout: output, stderr: '' };
+    expect(result, `${command}\n${result.stdout}${result.stderr}`).toMatchObject({ status: 0, ...promised });
   }
-  for (const check of checks) await check();
 
   expect(commands.filter(({ output }) => output).length).toBeGreaterThan(8);
 }, 300_000);
