@@ -58,12 +58,12 @@ export function createProgram(context: Context, finish: (code: ExitCode) => void
     .option('-n, --namespace <name>', 'repeat it for a nested one (default: the root)', collect)
     .action(async (args, flags) => finish(await clear(args, flags, context)));
 
-  program
-    .command('plan')
+  connecting(program.command('plan'))
     .usage('[FROM_URL] TO_URL')
-    .description('show what a change moves, and its steps; no I/O')
+    .description('show what a change moves, and its steps')
     .argument('<TO_URL...>')
     .option('--svg <file>', 'draw the ring and its moving arcs')
+    .option('--record', "also ask the old fleet's nodes for their record; otherwise none is contacted")
     .action(async (urls, flags) => finish(await plan(urls, flags, context)));
 
   connecting(program.command('reshard'))

@@ -232,25 +232,26 @@ describe('what would silently do nothing', () => {
     expect(JSON.stringify(result) + stdout + stderr).not.toContain('hunter2');
   });
 
-  test('an old URL follows the record with coordinate, and is warned without it', async () => {
+  test('an old URL follows the record, which needs its secret', async () => {
     const parameters = { prefix: newKey(), timeout: '10s' };
-    const all = urlWith(meta, { ...parameters, coordinate: true });
+    const all = urlWith(meta, parameters);
     const cache = await openCache(all, { fleetSecret: 'a secret of some length' });
     const [key] = await keysOn(servers.url(meta), servers.nodes(meta)[2], 1);
     const keys = [key, ...newKeys(30)];
     for (const each of keys) await cache.set(each, 1);
-    const old = (more) => urlOf(meta, servers.nodes(meta).slice(0, 1), { ...parameters, ...more });
+    const old = urlOf(meta, servers.nodes(meta).slice(0, 1), parameters);
     const env = { RINGWAY_FLEET_SECRET: 'a secret of some length' };
-    expect(codesOf(await json(['delete', old({}), 'other'], { env }))).toContain('RECORD_IGNORED');
     expect((await json(['delete', all, key])).error.message).toContain('set RINGWAY_FLEET_SECRET');
-    expect(await json(['delete', old({ coordinate: true }), ...keys], { env })).toMatchObject({ code: 0, found: 31 });
+    expect(await json(['delete', old, ...keys], { env })).toMatchObject({ code: 0, found: 31 });
     expect((await cache.getMany(keys)).size).toBe(0);
   });
 
   test('where there is no record, none is made', async () => {
     const url = urlWith(meta, { coordinate: 'mistyped' });
     expect(await json(['delete', url, 'k'])).toMatchObject({ code: 1, error: { code: 'MISCONFIGURED' } });
-    expect((await json(['stats', url])).record.found).toBe(false);
+    const bare = urlWith(meta, { prefix: newKey() });
+    expect(await json(['delete', bare, 'k'])).toMatchObject({ code: 0, confirmed: true });
+    for (const each of [url, bare]) expect((await json(['stats', each])).record.found).toBe(false);
   });
 
   test.each([

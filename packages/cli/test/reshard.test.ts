@@ -30,7 +30,12 @@ async function running(options = {}) {
 test('runs a change to its end, after which stats and doctor show the record, and a second run does nothing', async () => {
   const { cache, urlOf } = await running();
   const args = ['reshard', urlOf(2), urlOf(3), '--switch-for', '0'];
-  expect(await json(args)).toEqual({ code: 0, ok: true, fleet: sorted(3), phases: ['announce', 'switch', 'drain'] });
+  expect(await json(args)).toMatchObject({
+    code: 0,
+    ok: true,
+    fleet: sorted(3),
+    phases: ['announce', 'switch', 'drain'],
+  });
   await expect.poll(() => cache.get('k').then(() => cache.stats().nodes.length)).toBe(3);
   const { record } = await json(['stats', urlOf(2)]);
   expect(record).toMatchObject({

@@ -95,7 +95,9 @@ export async function openFleet(
     await coordination?.join();
     coordination?.checkOwnList();
   }
-  if (coordination) follower?.follow(followTogether(coordination));
+  // What a command's host finds in DNS says where to look for the record, and must not change the fleet.
+  if (coordination && isCommand) follower?.follow(async (listed) => void coordination.takeAsOwn(listed));
+  else if (coordination) follower?.follow(followTogether(coordination));
   const steering = new Steering(fleet, configuration, coordination ?? fixedFleet(fleet, configuration), () => {
     follower?.stop();
     leave();

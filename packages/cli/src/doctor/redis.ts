@@ -8,7 +8,6 @@ import { assessMembership } from './group.ts';
 import { type Assessment, failure, isOlder, type Problem, warning } from './problem.ts';
 
 const OLDEST = '6.0';
-const REVIVES = 'so a restart brings back entries that were invalidated';
 
 export function assessRedis(facts: RedisFacts, server: Server, maxValueBytes: number): Assessment {
   const { info, config } = facts;
@@ -46,14 +45,17 @@ export function assessRedis(facts: RedisFacts, server: Server, maxValueBytes: nu
       'Set maxmemory-policy to allkeys-lru or allkeys-lfu, unless those keys must stay',
     );
   }
-  if (settings.snapshots) warn('SNAPSHOTS', `Snapshots are on, ${REVIVES}`, 'Set save "", and delete the dump file');
-  if (settings.appendOnly) warn('APPEND_ONLY', `The append-only file is on, ${REVIVES}`, 'Set appendonly no');
+  if (settings.snapshots && !settings.appendOnly) {
+    const message =
+      'A restart from a snapshot brings deleted keys back: a cache ignores the older entries, and a router serves them';
+    warn('SNAPSHOTS', message, 'Set appendonly yes to stay warm over a restart, or save "" to start empty');
+  }
   if (itemLimitBytes !== undefined && itemLimitBytes < maxValueBytes) {
     const message = `Values are limited to ${bytes(itemLimitBytes)}, but the cache sends up to ${count(maxValueBytes)} bytes`;
     warn('SMALL_ITEM_LIMIT', message, `Raise proto-max-bulk-len, or set maxValueBytes=${itemLimitBytes}`);
   }
   if (settings.snapshots === undefined || settings.maxmemory === undefined) {
-    const remedy = 'Check by hand that it has maxmemory, an allkeys policy, save "" and appendonly no';
+    const remedy = 'Check by hand that it has maxmemory and an allkeys policy';
     warn('SETTINGS_HIDDEN', 'The server does not show this user all its settings', remedy);
   }
   return { version: info.valkey_version ?? info.redis_version, itemLimitBytes, settings, problems };

@@ -1,12 +1,12 @@
 import { RingwayError } from '@ringway/contract';
-import { type Cache, isMoving, Keyspace, readFleet } from '@ringway/core';
+import { type Cache, Keyspace } from '@ringway/core';
 import { CACHE_READERS, type CacheOptions, findOption, readConfiguration } from '@ringway/options';
-import { createCommandCache, isCoordinated, listOf } from '@ringway/wiring';
+import { createCommandCache, isCoordinated } from '@ringway/wiring';
 import type { Context } from '../command.ts';
-import type { Warning } from '../terminal/terminal.ts';
 import { UsageError } from '../usage-error.ts';
 import { type CacheConfiguration, environmentSecret, readUrl } from './read-url.ts';
-import { complaintsOf, openRecord, urlOfSide } from './record.ts';
+import { readRecord } from './record.ts';
+import { complaintsOf } from './record-report.ts';
 import { type ConnectionFlags, listServers, readTls, type Server, timeoutOf } from './servers.ts';
 
 export interface ApplicationFlags extends ConnectionFlags {
@@ -29,7 +29,6 @@ export interface Visit extends Application {
   readonly keyspace: Keyspace;
   /** Those of the namespaces above it, from the root down. */
   readonly above: readonly Keyspace[];
-  readonly warnings: readonly Warning[];
 }
 
 /** Joins the URL with the flags and the environment, and with `own`, which overrides the URL. No node is contacted. */
@@ -57,16 +56,14 @@ export async function readApplication(
   return { url, options, configuration: readConfiguration(CACHE_READERS, url, options, 'a cache') };
 }
 
-/** Refuses a visit that would reach nothing of the application's, or would leave a record of its own behind. */
+/** Refuses a visit that would reach nothing of the application's. */
 export async function prepareVisit(
   url: string,
   flags: ApplicationFlags,
   context: Context,
   own: CacheOptions = {},
 ): Promise<Visit> {
-  // A visitor's view of DNS must not change the fleet.
-  const pace = readUrl(url).settings.discover && { discoverEvery: '1d' };
-  const application = await readApplication(url, flags, context, { ...own, ...pace });
+  const application = await readApplication(url, flags, context, own);
   const { configuration } = application;
   refuseMemory(configuration);
   const above: Keyspace[] = [];
@@ -76,7 +73,8 @@ export async function prepareVisit(
     keyspace = keyspace.child(name);
   }
   const servers = await listServers(configuration, flags);
-  return { ...application, servers, keyspace, above, warnings: await checkRecord(configuration, servers, context) };
+  await checkRecord(configuration, servers, context);
+  return { ...application, servers, keyspace, above };
 }
 
 export function refuseMemory({ nodes }: CacheConfiguration): void {
@@ -115,32 +113,24 @@ function withoutParameters(url: string, names: readonly string[]): string {
   );
 }
 
-/** Throws if the URL asks for a record and there is none. Warns if it asks for none, and one would matter. */
-export async function checkRecord(
+/** Throws if the record is not for this command, or if the URL names one that does not exist. Else its own list will do. */
+async function checkRecord(
   configuration: CacheConfiguration,
   servers: readonly Server[],
   context: Context,
-): Promise<Warning[]> {
-  const { nodes, settings } = configuration;
-  const follows = isCoordinated(settings, 'cache');
-  if (settings.coordinate === false) return [];
-  const asked = follows ? configuration : { ...configuration, settings: { ...settings, coordinate: true } };
-  const open = await openRecord(asked, servers, context);
-  const { record, report } = await open.read().finally(open.close);
-  if (follows) {
-    if (record) return [];
-    const complaints = complaintsOf(report).map(({ node, complaint }) => `${node} ${complaint}. `);
-    throw new RingwayError(
-      'MISCONFIGURED',
-      `No record of this fleet can be read, so nothing was done. ${complaints.join('')}The URL must have the ` +
-        "application's coordinate and prefix. If no process is running, set coordinate=false",
-    );
-  }
-  const isSigned = report.copies.some(({ standing }) => standing === 'signed');
-  const recorded = record && urlOfSide(readFleet(record));
-  if (record ? !isMoving(record) && recorded === urlOfSide(listOf(nodes, settings)) : !isSigned) return [];
-  const message =
-    `The nodes hold a record of their fleet${recorded ? ` (${recorded})` : ''}, which this URL does not follow. ` +
-    'If the application runs with coordinate, its keys may be on other nodes: add coordinate=true to the URL.';
-  return [{ code: 'RECORD_IGNORED', message }];
+): Promise<void> {
+  const { coordinate, discover } = configuration.settings;
+  const report = await readRecord(configuration, servers, context);
+  if (!report || report.found) return;
+  if (
+    !(coordinate ?? discover) &&
+    report.copies.every(({ standing }) => standing === 'missing' || standing === 'silent')
+  )
+    return;
+  const complaints = complaintsOf(report).map(({ node, complaint }) => `${node} ${complaint}. `);
+  throw new RingwayError(
+    'MISCONFIGURED',
+    `No record of this fleet can be read, so nothing was done. ${complaints.join('')}The URL must have the ` +
+      "application's coordinate and prefix. If no process is running, set coordinate=false",
+  );
 }

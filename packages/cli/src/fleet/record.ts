@@ -1,29 +1,10 @@
-import type { NodeAddress } from '@ringway/contract';
-import { type Copy, destination, digestOf, type FleetRecord, newFleet, oldFleet, type Side } from '@ringway/core';
+import { type NodeAddress, SERVER_NOTE_KEY } from '@ringway/contract';
+import { type Fleet, type FleetRecord, parseNote } from '@ringway/core';
 import { Coordination, isCoordinated, openFleet } from '@ringway/wiring';
 import type { Context } from '../command.ts';
-import type { Terminal } from '../terminal/terminal.ts';
 import { type CacheConfiguration, environmentSecret } from './read-url.ts';
+import { type NodeNote, type RecordReport, reportOf } from './record-report.ts';
 import type { Server } from './servers.ts';
-
-/** How one node's copy compares with the highest record. */
-export type Standing = 'agrees' | 'differs' | 'missing' | 'silent' | NonNullable<Copy['objection']>;
-
-export interface RecordReport {
-  /** The key under which the nodes hold it. */
-  readonly key: string;
-  readonly found: boolean;
-  readonly generation: number | undefined;
-  readonly epoch: number | undefined;
-  readonly phase: string | undefined;
-  /** The fleet, or the one that a change leads to. */
-  readonly fleet: string | undefined;
-  readonly previous: string | undefined;
-  /** The fleet that a waiting proposal asks for. */
-  readonly next: string | undefined;
-  readonly viewLeaseMs: number | undefined;
-  readonly copies: readonly { readonly node: string; readonly standing: Standing }[];
-}
 
 export interface OpenRecord {
   readonly coordination: Coordination;
@@ -34,25 +15,15 @@ export interface OpenRecord {
   close(): Promise<void>;
 }
 
-const COMPLAINTS: Record<Exclude<Standing, 'agrees'>, string> = {
-  differs: 'holds another record; the next process that takes a call repairs that',
-  missing: 'has no copy; the next process that takes a call repairs that',
-  silent: 'does not answer',
-  signed: 'holds a signed record; set RINGWAY_FLEET_SECRET',
-  unsigned: 'holds a record that is not signed, although a fleetSecret is given',
-  'another secret': 'holds a record that is signed with another fleetSecret',
-  'a later format': 'holds a record of a later version of Ringway',
-};
-
-export function urlOfSide({ url, ring }: Side): string {
-  return ring === '' ? url : `${url}?${ring}`;
-}
-
-/** Connects to the fleet of `servers` as its processes would, but takes no part in it yet. */
+/**
+ * Connects to the fleet of `servers` as its processes would, but takes no part in it yet. A command that will write the
+ * record must notice a server that has gone back in time, as a cache does, which writes to that server too.
+ */
 export async function openRecord(
   configuration: CacheConfiguration,
   servers: readonly Server[],
   context: Pick<Context, 'env'>,
+  willWrite = false,
 ): Promise<OpenRecord> {
   const listed = servers.filter(({ role }) => role === 'fleet');
   const nodes = configuration.settings.discover ? listed.map(({ address }) => address) : configuration.nodes;
@@ -67,69 +38,37 @@ export async function openRecord(
     fleetSecret: configuration.settings.fleetSecret ?? environmentSecret(context),
   };
   const still = { ...settings, discover: undefined, coordinate: false };
-  const { fleet } = await openFleet({ ...configuration, nodes, settings: still }, 'router');
+  const { fleet } = await openFleet({ ...configuration, nodes, settings: still }, willWrite ? 'cache' : 'router');
   // The report names each node that fails.
   fleet.events.on('error', () => {});
   fleet.events.open();
   const coordination = new Coordination(fleet, { ...configuration, nodes, settings }, nodes);
   async function read(): Promise<{ record: FleetRecord | undefined; report: RecordReport }> {
-    const { record, copies } = await coordination.coordinator.inspect();
-    const standings = copies.map(({ node, copy }) => ({ node, standing: standingOf(copy, record) }));
-    return { record, report: reportOf(coordination.key, record, standings) };
+    const isWatched = !nodes[0]?.group && !settings.trustRestarts;
+    const [inspection, notes] = await Promise.all([
+      coordination.coordinator.inspect(),
+      isWatched ? readNotes(fleet) : [],
+    ]);
+    return { record: inspection.record, report: reportOf(coordination.key, inspection, notes) };
   }
   return { coordination, nodes, read, close: () => fleet.close() };
 }
 
-function standingOf(copy: Copy | undefined, highest: FleetRecord | undefined): Standing {
-  if (!copy) return 'silent';
-  if (!copy.record || !highest) return copy.objection ?? 'missing';
-  return digestOf(copy.record) === digestOf(highest) ? 'agrees' : 'differs';
+/** Leaves out the nodes that do not answer. */
+async function readNotes({ route }: Fleet): Promise<NodeNote[]> {
+  const reads = route.nodes
+    .filter(({ backend }) => backend === 'redis')
+    .map(async (node) => ({ node: node.name, note: parseNote(`${(await node.get(SERVER_NOTE_KEY))?.bytes}`) }));
+  return (await Promise.allSettled(reads)).flatMap((read) => (read.status === 'fulfilled' ? read.value : []));
 }
 
-function reportOf(key: string, record: FleetRecord | undefined, copies: RecordReport['copies']): RecordReport {
-  const previous = record && oldFleet(record);
-  return {
-    key,
-    found: record !== undefined,
-    generation: record?.generation,
-    epoch: record?.epoch,
-    phase: record?.phase,
-    fleet: record && urlOfSide(newFleet(record)),
-    previous: previous && urlOfSide(previous),
-    next: record?.next || record?.abandoned ? urlOfSide(destination(record)) : undefined,
-    viewLeaseMs: record?.leaseMs,
-    copies,
-  };
-}
-
-/** What is wrong with each copy that does not agree. A fleet without any record lacks none. */
-export function complaintsOf({ found, copies }: RecordReport): { node: string; complaint: string }[] {
-  return copies.flatMap(({ node, standing }) =>
-    standing === 'agrees' || (standing === 'missing' && !found) ? [] : { node, complaint: COMPLAINTS[standing] },
-  );
-}
-
-export function showRecord(report: RecordReport, terminal: Terminal): void {
-  const { key, found, generation, epoch, phase, fleet, previous, next } = report;
-  terminal.line();
-  if (found)
-    terminal.line(`Record ${key}: generation ${generation}, epoch ${epoch}, ${phase ? `in ${phase}` : 'at rest'}`);
-  else terminal.line(`No record can be read under ${key}. The first process that coordinates makes one.`);
-  for (const [label, url] of Object.entries({ From: previous, [previous ? 'To' : 'Fleet']: fleet, Next: next })) {
-    if (url) terminal.line(`  ${label.padEnd(6)}${url}`);
-  }
-  for (const { node, complaint } of complaintsOf(report)) {
-    terminal.line('  ', { text: node, style: 'yellow' }, ` ${complaint}`);
-  }
-}
-
-/** The record of a URL that asks for one. */
+/** The fleet's record, unless the fleet is fixed or lives inside each process. */
 export async function readRecord(
   configuration: CacheConfiguration,
   servers: readonly Server[],
   context: Context,
 ): Promise<RecordReport | undefined> {
-  if (!isCoordinated(configuration.settings, 'cache')) return undefined;
+  if (!isCoordinated(configuration.settings, 'cache') || configuration.nodes[0]?.backend === 'memory') return undefined;
   const open = await openRecord(configuration, servers, context);
   return (await open.read().finally(open.close)).report;
 }

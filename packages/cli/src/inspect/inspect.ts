@@ -16,7 +16,6 @@ export async function inspect(args: readonly string[], flags: InspectFlags, cont
   const { url, keys } = splitArguments(args, flags.keys === true, context);
   const names = readNames(keys, 'key', missingKeys(), context);
   const visit = await prepareVisit(url, flags, context);
-  const { warnings } = visit;
   // Each copy carries its own error.
   const cache = await openCache(visit, () => {});
   const states = new Set<InspectedCopy['state']>();
@@ -28,7 +27,7 @@ export async function inspect(args: readonly string[], flags: InspectFlags, cont
         if (!named) terminal.warn(explainOutside(1, text));
         const { below = [], key = text } = named ?? {};
         const inspection = await namespaceOf(namespace, { namespace: below }).inspect(key);
-        terminal.report({ ...inspection, holders: inspection.holders.map(asJson), warnings }, () => {
+        terminal.report({ ...inspection, holders: inspection.holders.map(asJson) }, () => {
           if (states.size > 0) terminal.line();
           showInspection(inspection, terminal);
         });
@@ -39,7 +38,6 @@ export async function inspect(args: readonly string[], flags: InspectFlags, cont
     await cache.close();
   }
   if (states.size === 1 && states.has('missing')) terminal.aside(`No node has an entry. ${whereElse(flags)}`);
-  for (const { message } of warnings) terminal.warn(message);
   return states.has('unreachable') ? EXIT.failed : EXIT.ok;
 }
 

@@ -2,12 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { RingwayError } from '@ringway/contract';
 import { finiteDuration } from '@ringway/options';
 import { type Relay, type RelayStats, startRelay } from '@ringway/postgres';
-import { isCoordinated } from '@ringway/wiring';
 import { type Context, EXIT, type ExitCode } from '../command.ts';
 import {
   type Application,
   type ApplicationFlags,
-  checkRecord,
   openCache,
   readApplication,
   refuseMemory,
@@ -45,7 +43,7 @@ export async function relay(args: readonly string[], flags: RelayFlags, context:
   const log = new RelayLog(context.terminal);
   const pool = await openPool(database);
   const stopping = context.stopSignal();
-  for (const { code, message } of await checkAim(application, flags, context)) log.warn(code, message);
+  for (const { code, message } of await checkAim(application, flags)) log.warn(code, message);
   const cache = await openCache(application, log.onError);
   try {
     const options = { outbox: flags.outbox, openByName: true, pollInterval, onError: log.onError };
@@ -69,15 +67,11 @@ function readPause(text: string, flag: string): number {
   return pauseMs;
 }
 
-/** Unlike a purge, a relay may be the first process to start, and so make the record or wait for discovery. */
-async function checkAim(application: Application, flags: RelayFlags, context: Context): Promise<Warning[]> {
+/** Unlike a purge, a relay may be the first process to start, and so have to wait for discovery. */
+async function checkAim(application: Application, flags: RelayFlags): Promise<Warning[]> {
   const { configuration } = application;
   if (configuration.settings.discover) return [];
-  const servers = await listServers(configuration, flags);
-  const ofRecord = isCoordinated(configuration.settings, 'cache')
-    ? []
-    : await checkRecord(configuration, servers, context);
-  return [...ofRecord, ...(await checkListeners(application, servers))];
+  return checkListeners(application, await listServers(configuration, flags));
 }
 
 function withRemedy(thrown: unknown): never {

@@ -1,7 +1,10 @@
 import { writeFile } from 'node:fs/promises';
 import { messageOf } from '@ringway/contract';
 import { type Context, EXIT, type ExitCode } from '../command.ts';
-import { chooseUrls } from '../fleet/read-url.ts';
+import { chooseUrls, readUrl } from '../fleet/read-url.ts';
+import { readRecord } from '../fleet/record.ts';
+import { showRecord } from '../fleet/record-report.ts';
+import { type ConnectionFlags, listServers } from '../fleet/servers.ts';
 import { drawChange } from '../picture/picture.ts';
 import { percent, UNKNOWN } from '../terminal/figures.ts';
 import type { Column, Terminal, Text } from '../terminal/terminal.ts';
@@ -9,7 +12,8 @@ import { compare, headline, type NodeChange } from './change.ts';
 import { rolloutNotes, rolloutSteps, type Step } from './rollout.ts';
 import { readSide } from './side.ts';
 
-export interface PlanFlags {
+export interface PlanFlags extends ConnectionFlags {
+  readonly record?: boolean;
   readonly svg?: string;
 }
 
@@ -42,12 +46,15 @@ export async function plan(urls: readonly string[], flags: PlanFlags, context: C
     });
   }
   const nodes = [...change.nodes.values()];
-  terminal.report({ moved: change.moved, exact: change.exact, nodes, steps, notes }, () => {
+  const running = readUrl(fromUrl);
+  const record = flags.record && (await readRecord(running, await listServers(running, flags), context));
+  terminal.report({ moved: change.moved, exact: change.exact, nodes, steps, notes, ...(record && { record }) }, () => {
     terminal.table(nodes, COLUMNS);
     terminal.line();
     terminal.line({ text: `${headline(change)}.`, style: 'bold' });
     for (const note of notes) terminal.paragraph(note);
     showSteps(steps, terminal);
+    if (record) showRecord(record, terminal);
   });
   return EXIT.ok;
 }

@@ -52,7 +52,7 @@ export async function purge(url: string, what: Purge, flags: PurgeFlags, context
   const { wait = '10s' } = flags;
   const waitMs = finiteDuration(wait, '--wait');
   const visit = await prepareVisit(url, flags, context, { clearable: true });
-  const warnings = [...visit.warnings, ...(await checkListeners(visit, visit.servers))];
+  const warnings = await checkListeners(visit, visit.servers);
   const outcome = await carryOut(visit, what, flags, waitMs, terminal);
   const { confirmed, announced, checked, found } = outcome;
   if (outcome.count === 0)

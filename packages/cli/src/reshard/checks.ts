@@ -43,7 +43,13 @@ export function checkLogins(
   if (!added) return;
   const hasLogin = ({ username, password, group }: NodeAddress): boolean =>
     Boolean(username ?? password ?? (group?.kind === 'sentinel' && group.password));
-  if (!isSigned && (hasCertificate || [...own, added].some(hasLogin))) {
+  // A password that all the nodes share vouches for the new hosts.
+  const canVouch = own.some(({ backend, password }) => backend === added.backend && password);
+  if (
+    !isSigned &&
+    !canVouch &&
+    (hasCertificate || [...own.filter(({ backend }) => backend === added.backend), added].some(hasLogin))
+  ) {
     refuse(
       `The processes would not send their login to ${nodeName(added)}, since the record is not signed. ` +
         'Give them and this command a fleetSecret, or name the new hosts to each with setNodes or discovery',

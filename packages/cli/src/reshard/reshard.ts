@@ -1,9 +1,19 @@
 import { RingwayError } from '@ringway/contract';
-import { destination, type FleetRecord, isBoundFor, isMoving, newFleet, type Proposal, readFleet } from '@ringway/core';
+import {
+  destination,
+  type FleetRecord,
+  isBoundFor,
+  isMoving,
+  newFleet,
+  type Proposal,
+  readFleet,
+  urlOfList,
+} from '@ringway/core';
 import { PACE_READERS, parseFleetUrl } from '@ringway/options';
 import { type Context, EXIT, type ExitCode } from '../command.ts';
 import { type CacheConfiguration, chooseUrls, environmentSecret, readUrl } from '../fleet/read-url.ts';
-import { complaintsOf, type OpenRecord, openRecord, urlOfSide } from '../fleet/record.ts';
+import { type OpenRecord, openRecord } from '../fleet/record.ts';
+import { complaintsOf, namesIn, noticesOf, type RecordReport } from '../fleet/record-report.ts';
 import { type ConnectionFlags, listServers } from '../fleet/servers.ts';
 import { requireUnit } from '../require-unit.ts';
 import type { Terminal } from '../terminal/terminal.ts';
@@ -24,16 +34,17 @@ export async function reshard(urls: readonly string[], flags: ReshardFlags, cont
   const [from, to] = chooseUrls('reshard', urls, context).map(readUrl) as [CacheConfiguration, CacheConfiguration];
   checkUrls(from, to);
   const given = { ...changeIn(to), ...readPace(flags) };
-  const { open, record } = await findRecord(from, flags, context);
+  const { open, record, report } = await findRecord(from, flags, context);
   try {
     const proposal = await prepare(open, record, { from, to, given }, flags, context);
-    terminal.aside(`From ${urlOfSide(readFleet(record))}`);
-    terminal.aside(`To   ${urlOfSide(proposal)}`);
+    terminal.aside(`From ${urlOfList(readFleet(record))}`);
+    terminal.aside(`To   ${urlOfList(proposal)}`);
+    for (const [label, text] of noticesOf(report)) terminal.aside(`${label}: ${text}`);
     await open.coordination.join();
     await open.coordination.coordinator.propose(proposal);
     const phases = await watch(open, proposal, terminal);
-    const fleet = urlOfSide(proposal);
-    terminal.report({ ok: true, fleet, phases }, () => {
+    const fleet = urlOfList(proposal);
+    terminal.report({ ok: true, fleet, phases, record: (await open.read()).report }, () => {
       terminal.line({ text: phases.length === 0 ? 'The fleet has these nodes already.' : 'Done.', style: 'bold' });
       terminal.paragraph(
         "Put the new nodes into the URL at the next deployment. Nodes that have left can be stopped; keep one of the old URL's running until then.",
@@ -81,26 +92,26 @@ function withLoginOf([own]: OpenRecord['nodes'], { nodes }: CacheConfiguration):
   return nodes.map((node) => (node.backend === backend && !node.password ? { ...node, username, password } : node));
 }
 
-/** A URL without `coordinate` may belong to processes that set it in code, or that only discover their nodes. */
+/** A URL without `coordinate` may belong to processes that discover their nodes, whose record has another name. */
 async function findRecord(
   from: CacheConfiguration,
   flags: ReshardFlags,
   context: Context,
-): Promise<{ open: OpenRecord; record: FleetRecord }> {
+): Promise<{ open: OpenRecord; record: FleetRecord; report: RecordReport }> {
   const servers = await listServers(from, flags);
   const complaints = new Set<string>();
-  const { coordinate } = from.settings;
-  for (const name of coordinate === undefined ? [true, undefined] : [coordinate]) {
-    const open = await openRecord({ ...from, settings: { ...from.settings, coordinate: name } }, servers, context);
+  const { coordinate, discover = 'dns' } = from.settings;
+  for (const naming of coordinate === undefined ? [{ coordinate: true }, { discover }] : [{}]) {
+    const open = await openRecord({ ...from, settings: { ...from.settings, ...naming } }, servers, context, true);
     const { record, report } = await open.read();
-    if (record) return { open, record };
+    if (record) return { open, record, report };
     await open.close();
     for (const { node, complaint } of complaintsOf(report)) complaints.add(`${node} ${complaint}. `);
   }
   throw new RingwayError(
     'MISCONFIGURED',
-    `No record of this fleet can be read. ${[...complaints].join('')}Its processes must run with coordinate, and ` +
-      'FROM_URL must have their coordinate and prefix',
+    `No record of this fleet can be read. ${[...complaints].join('')}FROM_URL must have the processes' coordinate and prefix. ` +
+      'A fixed fleet, and a router without coordinate, keep no record',
   );
 }
 
@@ -132,11 +143,11 @@ async function watch({ coordination }: OpenRecord, proposal: Proposal, terminal:
   await coordination.coordinator.until((record) => {
     const { phase, next, struck } = record;
     if (!isBoundFor(record, proposal)) {
-      throw new RingwayError('CONTENDED', `A later proposal has replaced this one: ${urlOfSide(destination(record))}`);
+      throw new RingwayError('CONTENDED', `A later proposal has replaced this one: ${urlOfList(destination(record))}`);
     }
     if (!isMoving(record)) return true;
     tell('start', 'Proposed. The processes carry the change on if this command is stopped.');
-    for (const id of struck) tell(id, `${id} is down, and is struck from the plan.`);
+    for (const id of struck) tell(id, `${namesIn(record)(id)} is down, so writes stop waiting for it.`);
     if (next || record.abandoned || !phase) {
       tell('wait', 'The change that is under way ends first.');
     } else if (phase !== phases.at(-1)) {

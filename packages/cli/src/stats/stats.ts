@@ -4,7 +4,8 @@ import { finiteDuration, wholeNumber } from '@ringway/options';
 import { type Context, EXIT, type ExitCode } from '../command.ts';
 import { expandGroups } from '../fleet/groups.ts';
 import { readUrl, urlOrDefault } from '../fleet/read-url.ts';
-import { readRecord, showRecord } from '../fleet/record.ts';
+import { readRecord } from '../fleet/record.ts';
+import { showRecord } from '../fleet/record-report.ts';
 import { type ConnectionFlags, labelOf, listServers, type Server, visitAll } from '../fleet/servers.ts';
 import { bytes, count, percent, UNKNOWN } from '../terminal/figures.ts';
 import type { Column, Terminal, Text } from '../terminal/terminal.ts';
@@ -46,10 +47,12 @@ export async function stats(url: string | undefined, flags: StatsFlags, context:
   if (servers.length === 0) {
     throw new RingwayError('INVALID_URL', 'memory:// lives inside each process; call cache.stats() there instead');
   }
+  const sampleAll = async (): Promise<Sample[]> =>
+    visitAll((await expandGroups(servers)).filter(takesReads), takeSample);
   let earlier: { samples: Sample[]; at: number } | undefined;
   for (let done = 1; ; done++) {
     const at = Date.now();
-    const samples = await visitAll((await expandGroups(servers)).filter(takesReads), takeSample);
+    const samples = await sampleAll();
     const round = summarize(samples, earlier?.samples);
     const record = await readRecord(configuration, everyServer, context);
     const ok = samples.every(({ error }) => !error);
@@ -64,7 +67,8 @@ export async function stats(url: string | undefined, flags: StatsFlags, context:
       if (record) showRecord(record, terminal);
     });
     if (done >= rounds) return ok ? EXIT.ok : EXIT.failed;
-    earlier = { samples, at };
+    // The reads of the record are not the application's.
+    earlier = record ? { at: Date.now(), samples: await sampleAll() } : { samples, at };
     await sleep(intervalMs);
   }
 }

@@ -88,3 +88,8 @@ export class Rollbacks {
 function isSameServer(note: Note, { process, promotion }: ServerFacts): boolean {
   return note.process === process && (promotion === '' || promotion === note.promotion);
 }
+
+/** Whether the server changes its identity so often that a change no longer sets a floor. */
+export function isUnsteady({ oddChanges }: Note): boolean {
+  return oddChanges >= MAX_ODD_CHANGES;
+}
