@@ -13,7 +13,6 @@ import {
 import { onlyUrl } from '../fleet/arguments.ts';
 import { checkListeners } from '../fleet/listeners.ts';
 import { listServers } from '../fleet/servers.ts';
-import { requireUnit } from '../require-unit.ts';
 import { counted } from '../terminal/figures.ts';
 import type { Warning } from '../terminal/terminal.ts';
 import { UsageError } from '../usage-error.ts';
@@ -61,7 +60,6 @@ export async function relay(args: readonly string[], flags: RelayFlags, context:
 }
 
 function readPause(text: string, flag: string): number {
-  requireUnit(text, flag);
   const pauseMs = finiteDuration(text, flag);
   if (pauseMs < LEAST_PAUSE_MS || pauseMs > MOST_PAUSE_MS) throw new UsageError(`${flag} must be from 10ms to 1d`);
   return pauseMs;

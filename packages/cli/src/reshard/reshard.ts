@@ -15,7 +15,6 @@ import { type CacheConfiguration, chooseUrls, environmentSecret, readUrl } from 
 import { type OpenRecord, openRecord } from '../fleet/record.ts';
 import { complaintsOf, namesIn, noticesOf, type RecordReport } from '../fleet/record-report.ts';
 import { type ConnectionFlags, listServers } from '../fleet/servers.ts';
-import { requireUnit } from '../require-unit.ts';
 import type { Terminal } from '../terminal/terminal.ts';
 import { changeIn, checkLogins, checkOtherServers, checkUrls } from './checks.ts';
 
@@ -82,7 +81,6 @@ async function prepare(
 
 function readPace({ switchFor }: ReshardFlags): { switchFor?: number } {
   if (switchFor === undefined) return {};
-  requireUnit(switchFor, '--switch-for');
   return { switchFor: PACE_READERS.switchFor(switchFor, '--switch-for') };
 }
 
