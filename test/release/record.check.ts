@@ -13,14 +13,15 @@ describe.each(KINDS)('on $name', (kind) => {
 
   describe.each(PAIRS)('the record that %s keeps, %s', (_first, _second, first, second) => {
     test.each([undefined, 'a secret'])('follows through a change, warm, with fleetSecret %s', async (fleetSecret) => {
-      const options = { coordinate: true, prefix: newKey(), viewLease: 1500, fleetSecret };
+      const shared = { prefix: newKey(), viewLease: 1500, fleetSecret };
+      const optionsOf = (side) => (side === release ? { ...shared, coordinate: true } : shared);
       const keys = newKeys(100);
       const [database, changed] = [new Database(keys), keys.slice(0, 50)];
-      const mover = await first.openCache(firstOf(2), options);
+      const mover = await first.openCache(firstOf(2), optionsOf(first));
       await database.readThrough(mover);
       await mover.setNodes(firstOf(3));
 
-      const follower = await second.openCache(firstOf(2), options);
+      const follower = await second.openCache(firstOf(2), optionsOf(second));
       expect(follower.stats()).toMatchObject({ phase: 'switch', record: { generation: 1, epoch: 1 } });
       expect(await database.readThrough(follower)).toEqual([]);
       await follower.write(changed, () => database.change(changed, 'new'));

@@ -40,7 +40,7 @@ test('each command shows what a canary wants, and none adds a wish of its own', 
     ['delete', urlOf(4), 'k'],
     ['inspect', urlOf(1), 'k'],
   ])
-    await json(args);
+    expect(await json(args)).not.toHaveProperty('error');
   for (const args of [
     ['doctor', urlOf(4)],
     ['stats', urlOf(1)],

@@ -7,7 +7,7 @@ export async function lookFor(
   { configuration }: Application,
   keys: readonly string[],
 ): Promise<(boolean | undefined)[]> {
-  const { fleet, steering } = await openFleet(configuration, 'cache');
+  const { fleet, steering } = await openFleet(configuration, 'cache', { isCommand: true });
   // The purge itself reports the nodes that fail.
   fleet.events.on('error', () => {});
   fleet.events.open();
