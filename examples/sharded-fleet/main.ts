@@ -59,10 +59,13 @@ const grown = await stage('A new URL lists a fourth box. Its quarter of the keys
 );
 assert(extraQueries(grown) < KEY_COUNT / 10, 'The new box was filled from the database');
 
-await stage('A box is killed. Its keys come from the database, until it is ejected and the others take them.', async () => {
-  await b.kill();
-  await until(() => cache.stats().record?.ejected && !cache.stats().phase);
-});
+await stage(
+  'A box is killed. Its keys come from the database, until it is ejected and the others take them.',
+  async () => {
+    await b.kill();
+    await until(() => cache.stats().record?.ejected && !cache.stats().phase);
+  },
+);
 const healed = await stage('Three boxes serve every key again, and nobody had to act.');
 assert(extraQueries(healed) < KEY_COUNT / 10, 'The hit ratio did not recover');
 

@@ -206,7 +206,16 @@ describe('with faults', () => {
     const old = shard.primary;
     const rounds = [];
     const watching = ringway(
-      ['--json', 'stats', patient(sentinel.url), '--interval', '200ms', '--rounds', '300', ...trust(sentinel)],
+      [
+        '--json',
+        'stats',
+        patient(sentinel.url, '&coordinate=false'),
+        '--interval',
+        '200ms',
+        '--rounds',
+        '300',
+        ...trust(sentinel),
+      ],
       {
         onWrite(line) {
           if (!line.startsWith('{"ok"')) return;
