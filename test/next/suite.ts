@@ -8,6 +8,9 @@ import { type Server, startServer } from './server.ts';
 /** Long enough, on an idle machine, for requests to reach the cache and wait there. A busy one only tests less. */
 const ARRIVAL_MS = 300;
 
+/** After this long, another caller may repeat a refresh that has not ended. */
+const REFRESH_MS = 10_000;
+
 const KINDS = [
   ['"use cache"', 'function'],
   ['a cached fetch', 'fetch'],
@@ -97,12 +100,13 @@ export function testSite(backend) {
         const [release, before] = [row.hold(), row.loads];
         row.version++;
         await a.act('revalidateTag', row.id, 'max');
+        const startedAt = Date.now();
         expect(await a.read(path)).toBe('v1');
         await expect.poll(() => row.loads).toBe(before + 1);
         expect(await crowd(path)).toEqual(all('v1', 20));
         release();
         await expect.poll(() => crowd(path, 2)).toEqual(['v2', 'v2']);
-        expect(row.loads).toBe(before + 1);
+        expect(row.loads - before).toBeLessThanOrEqual(Math.ceil((Date.now() - startedAt) / REFRESH_MS));
       });
     });
 
