@@ -26,8 +26,15 @@ const HASTY = { timeout: 300, connectTimeout: '10m' };
 const NOT_CONNECTED = { code: 'TIMEOUT', sent: false, message: expect.stringContaining('not connected within 300 ms') };
 
 describe.each(KINDS)('$name', (kind) => {
-  test('a host that drops SYNs costs a call one timeout', async () => {
+  test('a host that drops SYNs costs creation one timeout, and a call nothing', async () => {
     const cache = await openCache(urlOf(kind, [await startDeafNode(kind)]), HASTY);
+    const [errors, requests] = [record(cache, 'error'), record(cache, 'request')];
+    expect(await cache.getOrLoad('k', () => 'row')).toBe('row');
+    expect([requests, errors[0]]).toMatchObject([[], NOT_CONNECTED]);
+  });
+
+  test('a host that drops SYNs costs a call one timeout in a fixed fleet', async () => {
+    const cache = await openCache(urlOf(kind, [await startDeafNode(kind)]), { ...HASTY, coordinate: false });
     const [errors, requests] = [record(cache, 'error'), record(cache, 'request')];
     expect(await cache.getOrLoad('k', () => 'row')).toBe('row');
     expect(requests).toHaveLength(1);

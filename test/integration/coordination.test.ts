@@ -1,5 +1,3 @@
-import { parseFleetUrl } from '@ringway/options';
-import { specOf, storeSettingsOf } from '@ringway/wiring';
 import { createRouter } from 'ringway';
 import { SessionStore } from 'ringway/session';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -8,7 +6,7 @@ import { newKey, newKeys, openCache, openRouter } from './support/clients.ts';
 import { Database } from './support/database.ts';
 import { startNameServer } from './support/directories.ts';
 import { shareProcesses } from './support/processes.ts';
-import { kill, memjs, meta, redis, shareFleets, urlOf } from './support/servers.ts';
+import { kill, memjs, meta, redis, shareFleets, storeOf, urlOf } from './support/servers.ts';
 import { Traffic } from './support/traffic.ts';
 
 const fleets = shareFleets(6);
@@ -18,10 +16,8 @@ const { openIn } = openProcesses;
 const QUICK = { viewLease: 400, switchFor: 0, leaseTtl: 600, timeout: 1000, probeInterval: 100 };
 const LONG = { timeout: 120_000 };
 
-/** A node's own store, since a router refuses the record's key. */
 async function openStore(url) {
-  const { nodes, createStore } = await specOf(parseFleetUrl(url).nodes, {});
-  const store = createStore(nodes[0], { ...storeSettingsOf({ timeout: 10_000 }), name: url });
+  const store = await storeOf(url);
   onTestFinished(() => store.close());
   return store;
 }

@@ -27,7 +27,7 @@ describe.each([...KINDS, twemproxy])('$name', (kind) => {
     return { proxy, url, cache, keys, database };
   }
 
-  test('a frozen node under steady load costs a call one timeout, and nothing once it is ejected', async () => {
+  test('a frozen node under steady load costs a call one timeout, and nothing once it is down', async () => {
     const cache = await openCache(fleets.url(kind), WATCHFUL);
     const [node] = fleets.nodes(kind);
     const keys = await keysOn(fleets.url(kind), node, 20);
@@ -162,7 +162,7 @@ describe.each([...KINDS, twemproxy])('$name', (kind) => {
       await (how === 'seen' ? slow : direct).set(key, 'first');
       // The set has its version by then, so what is held is the write itself.
       if (how === 'seen') proxy.holdRequests();
-      else slow.on('request', ({ operation }) => operation === 'get' && proxy.holdRequests());
+      else slow.on('request', (request) => request.key === key && request.operation === 'get' && proxy.holdRequests());
       const set = slow.set(key, 'late '.repeat(1000));
       await expect.poll(() => proxy.held.requests).toBeGreaterThan(5000);
       expect(await set).toEqual({ confirmed: false });
@@ -187,6 +187,8 @@ describe.each([...KINDS, twemproxy])('$name', (kind) => {
       expect(await database.readThrough(cache), when).toHaveLength(60);
       await restart();
       for (const node of fleets.nodes(kind)) await untilNodeIs('up', cache, node);
+      // Nodes that have all lost the record are not used for one view lease.
+      await expect.poll(() => cache.stats().record).toMatchObject({ problem: undefined });
       await database.readThrough(cache);
       expect(await database.readThrough(cache), when).toEqual([]);
     }

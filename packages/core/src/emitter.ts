@@ -20,8 +20,9 @@ export class Emitter {
     mismatch: [],
   };
   readonly #warned = new Set<string>();
-  /** The reports from before anyone could listen. */
-  #early: (() => void)[] | undefined = [];
+  /** The failures and the changes of health from before anyone could listen. */
+  #early: { readonly name: EventName; readonly deliver: () => void }[] = [];
+  #isOpen = false;
 
   on<E extends EventName>(name: E, listener: (event: CacheEvents[E]) => unknown): Unsubscribe {
     if (!Object.hasOwn(this.#listeners, name)) {
@@ -30,6 +31,7 @@ export class Emitter {
     }
     if (typeof listener !== 'function') throw new RingwayError('INVALID_OPTION', 'A listener must be a function');
     this.#listeners[name] = [...this.#listeners[name], listener];
+    if (this.#isOpen && this.#early.length > 0) queueMicrotask(() => this.#deliverEarly(name));
     return () => {
       this.#listeners[name] = this.#listeners[name].filter((other) => other !== listener);
     };
@@ -41,6 +43,7 @@ export class Emitter {
   }
 
   emit<E extends EventName>(name: E, event: CacheEvents[E]): void {
+    if (!this.#isOpen && name === 'node') return void this.#early.push({ name, deliver: () => this.emit(name, event) });
     const shown = this.sessionIds.hideIn(event);
     for (const listener of this.#listeners[name]) {
       new Promise((resolve) => resolve(listener(shown as never))).catch((thrown: unknown) =>
@@ -57,8 +60,8 @@ export class Emitter {
   /** Reports a failure that no caller will see. With no listener, each `kind` gets one process warning. */
   report(error: RingwayError, kind: string = error.code): void {
     this.errors++;
-    if (this.#early) this.#early.push(() => this.#deliver(error, kind));
-    else this.#deliver(error, kind);
+    if (this.#isOpen) this.#deliver(error, kind);
+    else this.#early.push({ name: 'error', deliver: () => this.#deliver(error, kind) });
   }
 
   /** Reports what an operator must hear of, so the first of its kind is a process warning even with a listener. */
@@ -70,9 +73,14 @@ export class Emitter {
 
   /** Called as creation ends. What failed meanwhile is delivered once the caller has had its turn to listen. */
   open(): void {
-    const early = this.#early ?? [];
-    this.#early = undefined;
-    for (const deliver of early) afterReading(deliver);
+    this.#isOpen = true;
+    if (this.#early.length > 0) afterReading(() => this.#deliverEarly());
+  }
+
+  #deliverEarly(only?: EventName): void {
+    const due = this.#early.filter(({ name }) => name === (only ?? name));
+    this.#early = this.#early.filter((event) => !due.includes(event));
+    for (const { deliver } of due) deliver();
   }
 
   #deliver(error: RingwayError, kind: string): void {

@@ -1,6 +1,7 @@
 import { type CacheOptions, createCache } from 'ringway';
 import { type Fleet, startFleet, startProxy } from 'ringway/testing';
-import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, beforeEach, onTestFinished } from 'vitest';
+import { forgetRecord } from '../../../test/integration/support/servers.ts';
 
 export const BACKENDS = ['memcached', 'redis'] as const;
 
@@ -9,6 +10,9 @@ export function useFleet(backend: (typeof BACKENDS)[number]) {
   let fleet: Fleet;
   beforeAll(async () => {
     fleet = await startFleet({ backend, nodes: 2 });
+  });
+  beforeEach(async ({ task }) => {
+    if (!task.concurrent) await forgetRecord(fleet.nodes);
   });
   afterAll(() => fleet.stop());
 

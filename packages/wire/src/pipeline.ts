@@ -1,5 +1,5 @@
 import { performance } from 'node:perf_hooks';
-import { afterReading, detached, messageOf, RingwayError, type StoreSettings } from '@ringway/contract';
+import { afterReading, detached, messageOf, RECORD_PREFIX, RingwayError, type StoreSettings } from '@ringway/contract';
 import { blame } from './blame.ts';
 import { Connection, type ConnectionOwner, type Ending } from './connection.ts';
 import { Deadline } from './deadline.ts';
@@ -10,7 +10,7 @@ import { Unsent } from './unsent.ts';
 
 /** The most that may be unanswered on one node, sent or not. */
 const MAX_REQUESTS = 131_072;
-/** Room beyond that for invalidations, so that a flood of reads cannot keep one out. */
+/** Room beyond that for invalidations and the fleet's record, without which no invalidation is confirmed. */
 const RESERVED_REQUESTS = 131_072;
 const MAX_BYTES = 256 * 2 ** 20;
 const MIN_BULK_READS = 32;
@@ -96,7 +96,7 @@ export class Pipeline<R extends Request, Reply> {
   #obstacleTo(request: R): RingwayError | undefined {
     if (this.#closed) return closedFault();
     const waiting = this.#unsent.callers + (this.#connection?.callers ?? 0);
-    if (waiting >= MAX_REQUESTS && (request.kind !== 'invalidation' || waiting >= MAX_REQUESTS + RESERVED_REQUESTS)) {
+    if (waiting >= MAX_REQUESTS && (!isUrgent(request) || waiting >= MAX_REQUESTS + RESERVED_REQUESTS)) {
       return new RingwayError('OVERLOADED', `${waiting} requests are already waiting for an answer`);
     }
     if (this.#unsent.bytes + (this.#connection?.bytesInFlight ?? 0) + request.size > MAX_BYTES) {
@@ -233,4 +233,8 @@ export class Pipeline<R extends Request, Reply> {
 
 function closedFault(): RingwayError {
   return new RingwayError('CLOSED', 'the connection was closed by close()');
+}
+
+function isUrgent({ kind, key }: Request): boolean {
+  return kind === 'invalidation' || key?.startsWith(RECORD_PREFIX) === true;
 }

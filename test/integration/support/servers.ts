@@ -1,5 +1,8 @@
+import { recordKey } from '@ringway/core';
+import { parseFleetUrl } from '@ringway/options';
+import { specOf, storeSettingsOf } from '@ringway/wiring';
 import { type FleetNode, startFleet, startProxy } from 'ringway/testing';
-import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, beforeEach, onTestFinished } from 'vitest';
 
 export const memjs = { name: 'memcached on memjs', backend: 'memcached', protocol: 'binary' };
 export const meta = { name: 'memcached on meta', backend: 'memcached', protocol: 'meta' };
@@ -12,11 +15,31 @@ export function urlOf(kind, nodes: readonly Pick<FleetNode, 'address'>[], parame
   return `${kind.backend}://${nodes.map(({ address }) => address).join(',')}${query.size > 0 ? `?${query}` : ''}`;
 }
 
-/** One fleet of each backend for the whole file. Tests keep apart by their keys. */
+/** A node's own store, since a router refuses the record's key. */
+export async function storeOf(url) {
+  const { nodes, createStore } = await specOf(parseFleetUrl(url).nodes, {});
+  return createStore(nodes[0], { ...storeSettingsOf({ timeout: 10_000 }), name: url });
+}
+
+/** Deletes the default record, so that the next test's own URL makes the fleet. */
+export function forgetRecord(nodes) {
+  const key = recordKey(['', '']);
+  return Promise.all(
+    nodes.map(async ({ url }) => {
+      const store = await storeOf(url);
+      await Promise.all([key, `${key}:votes`].map((each) => store.delete(each, 'always'))).finally(() => store.close());
+    }),
+  );
+}
+
+/** One fleet of each backend for the whole file. Tests keep apart by their keys, and each starts without a record. */
 export function shareFleets(size) {
   const fleets = {};
   beforeAll(async () => {
     for (const backend of ['memcached', 'redis']) fleets[backend] = await startFleet({ backend, nodes: size });
+  });
+  beforeEach(async ({ task }) => {
+    if (!task.concurrent) await forgetRecord(Object.values(fleets).flatMap(({ nodes }) => nodes));
   });
   afterAll(() => Promise.all(Object.values(fleets).map((fleet) => fleet.stop())));
   const nodes = (kind) => fleets[kind.backend].nodes;

@@ -1,4 +1,4 @@
-import { type CancelTimer, messageOf, RingwayError, systemClock } from '@ringway/contract';
+import { type CancelTimer, detached, messageOf, RingwayError, systemClock } from '@ringway/contract';
 import type { Node } from '../../node/node.ts';
 import { closedError } from '../../refusals.ts';
 import type { Fleet } from '../fleet.ts';
@@ -97,11 +97,14 @@ export class Coordinator implements View {
     return this.#lease.isValid;
   }
 
+  /** A renewal serves every caller, so it does not run in the async context of the one that starts it. */
   renew(): Promise<void> {
-    this.#renewal ??= this.#renew().finally(() => {
-      this.#renewal = undefined;
-      for (const listener of this.#listeners) listener();
-    });
+    this.#renewal ??= detached(() =>
+      this.#renew().finally(() => {
+        this.#renewal = undefined;
+        for (const listener of this.#listeners) listener();
+      }),
+    );
     return this.#renewal;
   }
 

@@ -113,7 +113,11 @@ export class Copies {
   }
 
   async #get(node: Node): Promise<Copy> {
-    const [, item] = await Promise.all([node.checkServer(), node.get(this.#key)]);
+    // A store whose queue is full is busy, and so checks its server by itself.
+    const checked = node
+      .checkServer()
+      .catch((error: RingwayError) => error.code === 'OVERLOADED' || Promise.reject(error));
+    const [, item] = await Promise.all([checked, node.get(this.#key)]);
     if (!item) return {};
     const read = this.#format.decode(item.bytes);
     const content = typeof read === 'string' ? { objection: read } : { record: read };
