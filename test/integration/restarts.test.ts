@@ -1,9 +1,11 @@
 import { setTimeout } from 'node:timers/promises';
 import { systemClock } from '@ringway/contract';
+import { startFleet } from 'ringway/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { converse, relayTo, startMock, temporaryDirectory, until } from '../stores/rig.ts';
+import { borrowedPort, converse, relayTo, startMock, temporaryDirectory, until } from '../stores/rig.ts';
 import { twemproxyTo } from '../stores/twemproxy.ts';
 import { keysOn, newKeys, openCache, openRouter, record, statsOfNode } from './support/clients.ts';
+import { GROUP_KINDS, keysIn, WAITING } from './support/groups.ts';
 import { shareProcesses } from './support/processes.ts';
 import { redis, startNode, urlOf } from './support/servers.ts';
 
@@ -167,6 +169,51 @@ test('a process that finds only restored copies of an outdated record confirms n
   await expect.poll(() => running.get(key)).toBeUndefined();
   await untilCaching(running, (await keysOn(after, added, 1))[0]);
   expect(await running.get(key)).toBeUndefined();
+});
+
+async function startGroup(backend, options = {}) {
+  const group = await startFleet({ backend, runtime: 'processes', ...options });
+  onTestFinished(() => group.stop());
+  return group;
+}
+
+async function startLoneShard() {
+  const clusterPort = `${await borrowedPort()}`;
+  const server = await startLasting('--cluster-enabled', 'yes', '--cluster-port', clusterPort);
+  await converse(server, 'CLUSTER ADDSLOTSRANGE 0 16383');
+  return { ...server, url: `redis+cluster://${server.address}` };
+}
+
+async function startWatchedPrimary() {
+  const { url, shards } = await startGroup('redis+sentinel', { replicas: 0, args: ['--dir', temporaryDirectory()] });
+  const { primary } = shards[0];
+  return { url, save: () => primary.command('SAVE'), restart: () => primary.restart() };
+}
+
+test.each([
+  ['a cluster', startLoneShard],
+  ['a Sentinel group', startWatchedPrimary],
+])('the primary of %s that restarts from its snapshot, with no failover, brings nothing back', async (_, start) => {
+  const { url, save, restart } = await start();
+  const cache = await openCache(url, WAITING);
+  await untilCaching(cache, 'key');
+  await save();
+  expect(await cache.delete('key')).toEqual({ confirmed: true });
+  await restart();
+  await untilCaching(cache);
+  for (const reader of [cache, await openCache(url)]) {
+    expect(await reader.getMany(['key', 'fresh'])).toEqual(new Map([['fresh', 'new']]));
+  }
+  expect(await (await openRouter(url)).get('key')).toBeDefined();
+});
+
+test.each(GROUP_KINDS)('the new primary of $name keeps its entries', async ({ backend }) => {
+  const group = await startGroup(backend);
+  const cache = await openCache(group.url, WAITING);
+  const [key] = await keysIn(group, group.shards[0], 1);
+  await expect.poll(() => cache.set(key, 'kept')).toEqual({ confirmed: true });
+  await group.shards[0].failover();
+  for (const reader of [cache, await openCache(group.url)]) await expect.poll(() => reader.get(key)).toBe('kept');
 });
 
 test('a restored filter block denies no key that was added since', async () => {

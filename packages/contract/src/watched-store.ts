@@ -9,7 +9,7 @@ export interface ServerFacts {
   readonly process: string;
   /** Names the primary that the server last took over from. Empty if it knows of none. */
   readonly promotion: string;
-  /** Whether it logs each write, and so starts again with what it had. */
+  /** Whether it has all that its forerunner confirmed: from an append-only file, or as a group's new primary. */
   readonly isDurable: boolean;
   readonly isEmpty: boolean;
   readonly uptimeMs: number;

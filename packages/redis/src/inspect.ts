@@ -1,11 +1,13 @@
-import { type NodeAddress, RingwayError, type StoreSettings } from '@ringway/contract';
+import { type NodeAddress, RingwayError, SERVER_NOTE_KEY, type StoreSettings } from '@ringway/contract';
 import { measureRoundTripMs, Pipeline } from '@ringway/wire';
-import { type Ask, askThrough } from './command.ts';
+import { type Ask, askThrough, type Reply } from './command.ts';
 import { redisProtocol } from './driver.ts';
 import { refusal } from './faults.ts';
 import { PROBE_KEYS, selectDatabase } from './greeting.ts';
+import { READ_RUN_ID } from './scripts.ts';
 
 const CONFIG_NAMES = ['maxmemory-policy', 'save', 'appendonly', 'proto-max-bulk-len'];
+const SPREAD_KEYS = Array.from({ length: 16 }, (_, index) => `${SERVER_NOTE_KEY}:${index}:spread`);
 
 export interface RedisFacts {
   /** The fields of INFO. Empty if the user may not run it. */
@@ -14,6 +16,8 @@ export interface RedisFacts {
   readonly config: Record<string, string>;
   /** Whether it hangs up on INFO, as a proxy does that passes only commands with a key. */
   readonly keysOnly: boolean;
+  /** Whether a cache can tell which server process it has reached. It is `unsteady` if the answers differ. */
+  readonly identity: 'steady' | 'unsteady' | 'hidden';
   readonly roundTripMs: number;
 }
 
@@ -33,7 +37,8 @@ export async function inspectRedis(address: NodeAddress, settings: StoreSettings
     const config = told && (await readConfig(ask, info.cluster_enabled === '1').catch(hangUp));
     // A proxy answers PING itself. Only a read shows that there is a server behind it.
     if (info.redis_version === undefined) await ask('get', PROBE_KEYS[0]).catch(refusal);
-    return { info, config: config ?? {}, keysOnly: !told, roundTripMs: await measureRoundTripMs(ping) };
+    const roundTripMs = await measureRoundTripMs(ping);
+    return { info, config: config ?? {}, keysOnly: !told, roundTripMs, identity: await readIdentity(ask, info) };
   } finally {
     pipeline.close();
   }
@@ -51,6 +56,15 @@ async function checkDatabase(ask: Ask, address: NodeAddress, node: string): Prom
     if (!(thrown instanceof RingwayError) || thrown.node !== undefined) throw thrown;
     throw new RingwayError(thrown.code, thrown.message, { node, sent: true });
   }
+}
+
+/** Asks in a script, as a cache does, and under several keys, which a proxy may send to different servers. */
+async function readIdentity(ask: Ask, info: RedisFacts['info']): Promise<RedisFacts['identity']> {
+  const askUnder = (...keys: string[]): Promise<Reply> => ask('eval', READ_RUN_ID, `${keys.length}`, ...keys);
+  const asked = info.cluster_enabled === '1' ? [askUnder()] : SPREAD_KEYS.map((key) => askUnder(key));
+  const ids = (await Promise.all(asked.map((reply) => reply.catch(() => null)))).filter(Buffer.isBuffer).map(String);
+  if (ids.length === 0) return 'hidden';
+  return ids.every((id) => id === (info.run_id ?? ids[0])) ? 'steady' : 'unsteady';
 }
 
 async function readInfo(ask: Ask): Promise<Record<string, string>> {

@@ -102,3 +102,7 @@ end
 cursor = page[1]
 until cursor == '0'
 return 1`;
+
+/** Gives the server's `run_id`, or nil. */
+export const READ_RUN_ID = `local info = redis.pcall('INFO', 'server')
+return type(info) == 'string' and string.match(info, 'run_id:(%w+)')`;

@@ -43,7 +43,7 @@ export function createRedisStore(address: NodeAddress, settings: StoreSettings):
   });
   return Object.assign(store, {
     watchServer(watcher: ServerWatcher) {
-      check = new ServerCheck(watcher, settings.clock, address.database, submit);
+      check = new ServerCheck(watcher, { clock: settings.clock, database: address.database, submit });
     },
     async checkServer() {
       // A new connection is checked in its greeting.

@@ -76,7 +76,7 @@ export class ShardNode extends Node {
         debtors.add(heir);
       }
     }
-    for (const heir of heirs) heir.deferred.lostAt = Math.max(heir.deferred.lostAt, deferred.lostAt);
+    for (const heir of heirs) heir.deferred.lostAt = Math.max(heir.deferred.lostAt, this.floor);
     if (isGone) (heirs[0] as ShardNode).deferred.lost += deferred.lost;
     for (const heir of debtors) {
       // A node that serves other slots goes on with those. A promoted replica has none, and replays at once.

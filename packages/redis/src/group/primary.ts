@@ -1,10 +1,11 @@
 import { performance } from 'node:perf_hooks';
-import { type GroupSettings, type NodeAddress, RingwayError } from '@ringway/contract';
+import { type GroupSettings, type NodeAddress, RingwayError, type ServerWatcher } from '@ringway/contract';
 import { Pipeline } from '@ringway/wire';
 import type { Command, Reply } from '../command.ts';
 import { redisProtocol, type Session } from '../driver.ts';
 import { READS } from '../folds.ts';
 import { probeFolding, readRole, selectDatabase } from '../greeting.ts';
+import { ServerCheck } from '../server-check.ts';
 import type { Access } from './access.ts';
 import { Barrier } from './barrier.ts';
 import { CLUSTER } from './cluster.ts';
@@ -28,6 +29,7 @@ export class Primary {
   neededAt = performance.now();
   /** Whether the latest view lists it. If an earlier one did, that list of replicas stands, and all of them count. */
   #isListed = false;
+  #check: ServerCheck | undefined;
   readonly #pipeline: Pipeline<Command, Reply>;
 
   constructor(access: Access, host: PrimaryHost) {
@@ -36,10 +38,12 @@ export class Primary {
     this.name = settings.name;
     this.address = address;
     this.settings = settings;
-    const protocol = redisProtocol(address, settings, (session) =>
-      address.group?.kind === 'sentinel' ? prepare(session, address) : checkMember(session, access, lookout),
-    );
-    this.#pipeline = new Pipeline({ ...protocol, onEnd: () => host.onConnectionEnd() }, settings);
+    const protocol = redisProtocol(address, settings, async (session) => {
+      await (address.group?.kind === 'sentinel' ? prepare(session, address) : checkMember(session, access, lookout));
+      await this.#check?.greet(session);
+    });
+    const onFlush = (sendFirst: (command: Command) => void): void => this.#check?.noteUse(sendFirst);
+    this.#pipeline = new Pipeline({ ...protocol, onFlush, onEnd: () => host.onConnectionEnd() }, settings);
     const isFresh = (): boolean => this.#isListed && lookout.isFresh;
     this.barrier = new Barrier(access, {
       submit: (command) => this.submit(command),
@@ -50,6 +54,13 @@ export class Primary {
 
   submit(command: Command): void {
     this.#pipeline.submit(command);
+  }
+
+  /** A primary that restarts before its group has given up on it stays the primary, with the keys of its snapshot. */
+  watchServer(watcher: ServerWatcher, keyInShard: () => string): void {
+    const submit = (command: Command): void => this.submit(command);
+    const { clock } = this.settings;
+    this.#check = new ServerCheck(watcher, { clock, database: this.address.database, submit, keyInShard });
   }
 
   /** Takes its replicas from a view, which gives none if it is no primary there. */

@@ -6,10 +6,12 @@ import {
   RECORD_PREFIX,
   type Receipt,
   RingwayError,
+  SERVER_NOTE_KEY,
   type Shard,
   type ShardedStore,
   type ShardedStoreFactory,
   type Store,
+  type WatchedStore,
 } from '@ringway/contract';
 import type { Command } from '../command.ts';
 import { RedisStore } from '../store.ts';
@@ -109,7 +111,7 @@ class RedisGroup implements ShardedStore {
     return shard;
   }
 
-  #storeOf(owner: Owner): Store {
+  #storeOf(owner: Owner): WatchedStore {
     const store: Store = this.#store;
     const isOwn = (key: string): boolean =>
       key === PROBE_KEY || (this.#kind.slotCount > 1 && key.startsWith(RECORD_PREFIX));
@@ -128,6 +130,10 @@ class RedisGroup implements ShardedStore {
       increment: (key, delta, ttlMs) => store.increment(key, delta, ttlMs),
       ttlOf: (key) => this.#store.ttlOf(key),
       isEmpty: () => here(PROBE_KEY, (pinned) => this.#store.isEmpty(pinned)),
+      watchServer: (watcher) =>
+        owner?.watchServer(watcher, () => pinnedTo(this.#map.lastSlotOf(owner), SERVER_NOTE_KEY)),
+      // No proxy stands between, so no connection outlives the process that it was checked on.
+      checkServer: async () => {},
       close: async () => {},
     };
   }
