@@ -342,6 +342,28 @@ test.each([
   await expect.poll(() => errors).toContainEqual(expect.objectContaining(refusal));
 });
 
+test('a user who may not run INFO caches all the same, and is refused it only on connecting', async () => {
+  const node = await startNode('redis');
+  await converse(node, 'ACL SETUSER app on >secret ~* +@all -@dangerous');
+  const cache = await openCache(node.url, { username: 'app', password: 'secret' });
+  const errors = record(cache, 'error');
+  const refusals = async () => /cmdstat_info:.*rejected_calls=(\d+)/.exec(await converse(node, 'INFO commandstats'))[1];
+  expect(await cache.getOrLoad('key', () => 'first')).toBe('first');
+  const before = await refusals();
+  await setTimeout(1100);
+  expect([await cache.getOrLoad('key', () => 'second'), await refusals(), errors]).toEqual(['first', before, []]);
+});
+
+test('short processes one after another share one load', async () => {
+  const { url } = await startNode('redis');
+  const values = [];
+  for (let run = 0; run < 10; run++) {
+    await using cache = await openCache(url);
+    values.push(await cache.getOrLoad('key', () => run));
+  }
+  expect(values).toEqual(Array(10).fill(0));
+});
+
 test('a flush or an empty restart sets no floor, and the note is put back', async () => {
   const node = await startNode('redis');
   const cache = await openCache(node.url);

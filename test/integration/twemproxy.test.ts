@@ -33,6 +33,12 @@ describe('doctor', () => {
     });
   });
 
+  test('warns of a proxy with several servers, of which a cache would watch only one', async () => {
+    const twemproxy = await twemproxyTo(...(await Promise.all([startNode('redis'), startNode('redis')])));
+    const { nodes } = await json(['doctor', `${twemproxy.url}?timeout=20s`]);
+    expect(nodes[0].problems).toContainEqual(expect.objectContaining({ code: 'NO_IDENTITY' }));
+  });
+
   test('fails a proxy that has lost its Redis, even without writing', async () => {
     const { link, twemproxy } = await startChain();
     await link.cut();

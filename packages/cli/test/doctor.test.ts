@@ -59,6 +59,7 @@ test.each(
     [redis, [...CACHE_SETTINGS, '--save', '3600', '1'], 0, ['warning SNAPSHOTS']],
     [redis, [...CACHE_SETTINGS, '--save', '3600', '1', '--appendonly', 'yes'], 0, []],
     [redis, [...CACHE_SETTINGS, '--rename-command', 'CONFIG', ''], 0, ['warning SETTINGS_HIDDEN']],
+    [redis, [...CACHE_SETTINGS, '--rename-command', 'INFO', ''], 0, ['warning NO_IDENTITY', 'warning SETTINGS_HIDDEN']],
     [redis, ['--maxmemory', '1'], 1, ['failure REFUSED', 'warning NO_EVICTION']],
   ].map(([kind, args, code, codes]) => ({ kind, args, code, codes })),
 )('$kind.backend with $args gives $codes', async ({ kind, args, code, codes }) => {

@@ -62,7 +62,9 @@ async function checkDatabase(ask: Ask, address: NodeAddress, node: string): Prom
 async function readIdentity(ask: Ask, info: RedisFacts['info']): Promise<RedisFacts['identity']> {
   const askUnder = (...keys: string[]): Promise<Reply> => ask('eval', READ_RUN_ID, `${keys.length}`, ...keys);
   const asked = info.cluster_enabled === '1' ? [askUnder()] : SPREAD_KEYS.map((key) => askUnder(key));
-  const ids = (await Promise.all(asked.map((reply) => reply.catch(() => null)))).filter(Buffer.isBuffer).map(String);
+  // Where scripts are turned down, that is the fault to mend.
+  const replies = await Promise.all(asked.map((reply) => reply.catch(() => info.run_id)));
+  const ids = replies.filter(Boolean).map(String);
   if (ids.length === 0) return 'hidden';
   return ids.every((id) => id === (info.run_id ?? ids[0])) ? 'steady' : 'unsteady';
 }

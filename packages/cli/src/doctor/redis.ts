@@ -50,6 +50,14 @@ export function assessRedis(facts: RedisFacts, server: Server, maxValueBytes: nu
       'A restart from a snapshot brings deleted keys back: a cache ignores the older entries, and a router serves them';
     warn('SNAPSHOTS', message, 'Set appendonly yes to stay warm over a restart, or save "" to start empty');
   }
+  if (facts.identity !== 'steady') {
+    const message = 'It shows no steady identity, so deleted entries can return after a restart or a failover';
+    const remedy =
+      facts.identity === 'hidden'
+        ? 'Allow the user INFO and TIME, in scripts too. If the service hides run_id, turn snapshots and failovers off'
+        : 'If a proxy is in between, list the servers behind it';
+    warn('NO_IDENTITY', message, remedy);
+  }
   if (itemLimitBytes !== undefined && itemLimitBytes < maxValueBytes) {
     const message = `Values are limited to ${bytes(itemLimitBytes)}, but the cache sends up to ${count(maxValueBytes)} bytes`;
     warn('SMALL_ITEM_LIMIT', message, `Raise proto-max-bulk-len, or set maxValueBytes=${itemLimitBytes}`);
