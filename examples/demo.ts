@@ -12,7 +12,10 @@ const BAR_WIDTH = 60;
 async function spreadKeys(cache: Cache): Promise<void> {
   console.log(`\n1. Each key has its node on a ring. Reading ${KEYS.length} keys asks:\n`);
   const reads = new Map<string, number>();
-  const stopCounting = cache.on('request', ({ node }) => reads.set(node, (reads.get(node) ?? 0) + 1));
+  const stopCounting = cache.on('request', ({ node, key }) => {
+    // Now and then the cache also reads the fleet's record.
+    if (key.includes('product:')) reads.set(node, (reads.get(node) ?? 0) + 1);
+  });
   await cache.getMany(KEYS);
   stopCounting();
 

@@ -51,9 +51,9 @@ await stage(`Three cold boxes fill up with ${KEY_COUNT} keys.`);
 await stage('Now only writes cause queries.');
 
 const d = await boxes.start();
+await first.close();
 await using cache = await deploy(a, b, c, d);
 traffic.cache = cache;
-await first.close();
 const grown = await stage('A new URL lists a fourth box. Its quarter of the keys is copied over from the others.', () =>
   until(() => cache.stats().nodes.length === 4 && !cache.stats().phase),
 );
