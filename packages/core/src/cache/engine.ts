@@ -16,7 +16,6 @@ import { Marks } from './tags/marks.ts';
 import { Coherence } from './tier/coherence.ts';
 import { Copies } from './tier/copies.ts';
 import { LocalTier } from './tier/local-tier.ts';
-import { Lanes } from './write/lanes.ts';
 import { Writes } from './write/write.ts';
 
 export interface EngineSettings {
@@ -61,7 +60,7 @@ export class Engine {
       (keyspace, size) => new FleetFilter(context, entries, hash, keyspace, size),
     );
     this.reads = new Reads(context, entries, marks, copies, this.transactions);
-    this.writes = new Writes(context, entries, marks, new Lanes(), copies, this.transactions);
+    this.writes = new Writes(context, entries, marks, copies, this.transactions);
     fleet.onReplayed = (keys) => this.writes.replayed(keys);
     this.context = context;
     this.steering = steering;

@@ -26,13 +26,14 @@ export interface Contents {
 /** The payload, or the refusal if it is too large for an entry under `marks`. Throws if it cannot be cached at all. */
 export function encodeToStore(
   context: Context,
+  key: string,
   value: unknown,
   terms: Terms,
   marks: readonly string[],
 ): Payload | RingwayError {
   try {
     const payload = encodeValue(value, terms);
-    return refusalOf(context, storedBytes(marks, payload.bytes.length), terms) ?? payload;
+    return refusalOf(context, key, storedBytes(marks, payload.bytes.length), terms) ?? payload;
   } catch (error) {
     if (error instanceof RingwayError && error.code === 'VALUE_TOO_LARGE') return error;
     throw error;
@@ -40,7 +41,17 @@ export function encodeToStore(
 }
 
 /** Why an entry of this many bytes cannot be stored, if it cannot. */
-export function refusalOf({ maxValueBytes }: Context, bytes: number, { chunkBytes }: Terms): RingwayError | undefined {
+export function refusalOf(
+  { maxValueBytes }: Context,
+  key: string,
+  bytes: number,
+  { chunkBytes }: Terms,
+): RingwayError | undefined {
+  // Each chunk's name holds the key.
+  if ((bytes / Math.min(chunkBytes, maxValueBytes)) * key.length > MAX_CHUNKED_BYTES && chunkBytes !== Infinity) {
+    const message = `The names of this value's chunks would take over ${MAX_CHUNKED_BYTES} bytes`;
+    return new RingwayError('VALUE_TOO_LARGE', `${message}. Raise chunkBytes, or shorten the key`);
+  }
   if (bytes <= maxValueBytes) return undefined;
   if (chunkBytes === Infinity) return tooLarge(bytes, maxValueBytes, 'Set chunkBytes to store it in chunks');
   if (bytes <= MAX_CHUNKED_BYTES) return undefined;

@@ -181,7 +181,7 @@ export class Entry {
     return ((this.bytes[AT.flags] as number) & PAUSED) !== 0;
   }
 
-  /** Names one write. Only the renewal of a lease keeps it. */
+  /** Names one write. Only a `touch` and the renewal of a lease keep it. */
   get nonce(): string {
     return this.bytes.toString('latin1', AT.nonce, AT.nonce + NONCE_BYTES);
   }
@@ -258,6 +258,13 @@ export class Entry {
     bytes.writeDoubleLE(revision.staleUntil ?? this.staleUntil, AT.staleUntil);
     bytes.writeDoubleLE(revision.expiresAt ?? this.expiresAt, AT.expiresAt);
     return new Entry(bytes, this.tokens, this.payloadStart);
+  }
+
+  /** The same write with another lifetime, so that what depends on it stays valid. A refresh of it is cancelled. */
+  prolong(lifetime: Revision, now: number): Entry {
+    const revised = this.revise(lifetime);
+    if (this.leaseUntil <= now) this.bytes.copy(revised.bytes, AT.nonce, AT.nonce, AT.nonce + NONCE_BYTES);
+    return revised;
   }
 
   /** The same write with a longer lease. */

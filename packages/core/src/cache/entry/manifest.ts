@@ -55,12 +55,17 @@ export function payloadOf(manifest: Manifest): Payload {
   return { bytes, codec: CHUNKED, compressed: false };
 }
 
-export function chunksOf(key: string, { id, bytes, chunkBytes }: Manifest): Chunk[] {
+export function chunkCount({ bytes, chunkBytes }: Manifest): number {
+  return Math.ceil(bytes / chunkBytes);
+}
+
+/** Gives the function that names each chunk. All the names of a long key's chunks may not fit in memory at once. */
+export function chunksOf(key: string, { id, bytes, chunkBytes }: Manifest): (index: number) => Chunk {
   // This hash tag puts the chunks into their key's slot on a Redis Cluster.
   const tag = /^[^{]*\{([^}]+)\}/.exec(key)?.[1] ?? key;
-  return Array.from({ length: Math.ceil(bytes / chunkBytes) }, (_, index) => ({
+  return (index) => ({
     key: `${RESERVED_PREFIX}x:{${tag}}:${id}:${index}`,
     start: index * chunkBytes,
     end: Math.min((index + 1) * chunkBytes, bytes),
-  }));
+  });
 }

@@ -10,6 +10,7 @@ import { isLeased, isTagList, storeTtlMs } from '../entry/lifetime.ts';
 import { manifestIn } from '../entry/manifest.ts';
 import { beforeRetry, MAX_CONFLICTS } from './backoff.ts';
 import { Chunks } from './chunks.ts';
+import { Lanes } from './lanes.ts';
 import { BRIEF_LEASE_MS, createPlaceholder, Lease } from './lease.ts';
 import { SeenVersions } from './seen-versions.ts';
 import { Strays } from './strays.ts';
@@ -54,6 +55,7 @@ export class Entries {
   readonly chunks: Chunks;
   readonly strays: Strays;
   readonly seen = new SeenVersions();
+  readonly lanes = new Lanes();
   readonly #context: Context;
 
   constructor(context: Context) {

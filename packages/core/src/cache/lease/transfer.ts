@@ -1,6 +1,6 @@
 import { CHUNK_KEYS, mapInChunks } from '../../batches.ts';
 import type { Node } from '../../node/node.ts';
-import { type Chunk, chunksOf, type Manifest } from '../entry/manifest.ts';
+import { type Chunk, chunkCount, chunksOf, type Manifest } from '../entry/manifest.ts';
 
 /** How much of one value is in flight at once, so that other keys' requests get their turn. */
 const WINDOW_BYTES = 4 * 1024 * 1024;
@@ -39,6 +39,11 @@ export function touchChunks(place: Place, ttlMs: number): Promise<boolean> {
 }
 
 function visit<T>({ node, key, manifest }: Place, act: (node: Node, chunk: Chunk) => Promise<T>): Promise<T[]> {
-  const atOnce = Math.min(Math.ceil(WINDOW_BYTES / manifest.chunkBytes), CHUNK_KEYS);
-  return mapInChunks(chunksOf(key, manifest), (chunk) => act(node.home(chunk.key), chunk), atOnce);
+  const atOnce = Math.min(Math.ceil(WINDOW_BYTES / (manifest.chunkBytes + key.length)), CHUNK_KEYS);
+  const chunkAt = chunksOf(key, manifest);
+  const visitOne = (index: number): Promise<T> => {
+    const chunk = chunkAt(index);
+    return act(node.home(chunk.key), chunk);
+  };
+  return mapInChunks([...Array(chunkCount(manifest)).keys()], visitOne, atOnce);
 }

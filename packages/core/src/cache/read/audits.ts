@@ -112,7 +112,7 @@ export class Audits {
   async #stillServed(differences: readonly Difference[]): Promise<Difference[]> {
     const served = await mapInChunks(differences, async ({ read, entry }) => {
       const found = await this.#hits.screen(read, await this.#entries.find(read.key));
-      return found?.entry !== undefined && isSameWrite(found.entry, entry);
+      return found?.entry?.nonce === entry.nonce;
     });
     return differences.filter((_, index) => served[index]);
   }
@@ -130,9 +130,4 @@ export class Audits {
       this.#timers.add(cancel);
     });
   }
-}
-
-/** A `touch` gives an entry another nonce, and nothing else that is new but its lifetime. */
-function isSameWrite(one: Entry, other: Entry): boolean {
-  return one.nonce === other.nonce || (one.startedAt === other.startedAt && one.payload.equals(other.payload));
 }

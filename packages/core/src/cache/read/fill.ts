@@ -72,7 +72,7 @@ export class Fills {
     this.#predictions.remember(read.key, draft.added);
     const refusal = flaw
       ? notStored(this.#context, flight, flaw)
-      : refusalOf(this.#context, entry.bytes.length, read.terms);
+      : refusalOf(this.#context, read.key, entry.bytes.length, read.terms);
     if (refusal) {
       events.report(refusal);
       tally.refusedFills++;
@@ -104,7 +104,9 @@ export class Fills {
     }
     if (!lease.outcome) {
       const list = storable && added.length > 0 ? listEntry(entry, [...marks.filter(isNamed), ...added]) : undefined;
-      await (list && !refusalOf(this.#context, list.bytes.length, read.terms) ? lease.fill(list) : lease.clear());
+      await (list && !refusalOf(this.#context, read.key, list.bytes.length, read.terms)
+        ? lease.fill(list)
+        : lease.clear());
     }
     await lease.release();
   }

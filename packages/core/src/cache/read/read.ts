@@ -133,8 +133,22 @@ export class Reads {
   }
 
   #readFleet(read: Read): Promise<unknown> {
+    const writing = this.#entries.lanes.settled(read.key);
+    return writing ? this.#afterOwnWrites([writing], () => this.#send(read)) : this.#send(read);
+  }
+
+  #send(read: Read): Promise<unknown> {
     this.#begin(read);
     return readAcross(this.#context.fleet, read.key, this.#fromNode, this.#fromNoNode, read);
+  }
+
+  /** A read follows this process's earlier writes of its key, awaited or not, but waits for one timeout at most. */
+  #afterOwnWrites<T>(writes: readonly Promise<unknown>[], send: () => Promise<T>): Promise<T> {
+    const { clock, shutdown, timeoutMs } = this.#context;
+    const ended = new Promise<void>((resolve) => {
+      void Promise.all(writes).then(clock.setTimer(timeoutMs, resolve)).then(resolve);
+    });
+    return shutdown.track(ended.then(send));
   }
 
   /** The keys that the local tier lacks go to each node in one call. */
@@ -149,9 +163,13 @@ export class Reads {
   }
 
   #readAllFromFleet(reads: readonly Read[]): Promise<unknown[]> {
-    for (const read of reads) this.#begin(read);
     const keys = reads.map(({ key }) => key);
-    return readManyAcross(this.#context.fleet, keys, this.#fromNode, this.#fromNoNode, reads);
+    const send = (): Promise<unknown[]> => {
+      for (const read of reads) this.#begin(read);
+      return readManyAcross(this.#context.fleet, keys, this.#fromNode, this.#fromNoNode, reads);
+    };
+    const writes = this.#entries.lanes.allSettled(keys);
+    return writes.length > 0 ? this.#afterOwnWrites(writes, send) : send();
   }
 
   /** The marks that the call names travel with the read of its key. */

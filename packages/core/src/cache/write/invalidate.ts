@@ -4,53 +4,54 @@ import type { Token } from '../entry/entry.ts';
 import { markKey } from '../entry/keyspace.ts';
 import type { Terms } from '../entry/terms.ts';
 import type { Entries } from '../lease/entries.ts';
-import type { Invalidation, InvalidationStep } from '../scope/invalidation.ts';
+import { blockKeys, type Invalidation, type InvalidationStep } from '../scope/invalidation.ts';
 import type { Marks } from '../tags/marks.ts';
-import type { Lanes } from './lanes.ts';
 import { OwedMarks } from './owed-marks.ts';
+
+/** What the steps of one call share. */
+interface Call {
+  readonly allMarks: readonly string[];
+  readonly marks: ReadonlySet<string>;
+  /** The keys and marks that it has deleted so far. */
+  readonly sent: Set<string>;
+  readonly confirmations: Promise<boolean>[];
+}
 
 /** Deletes keys and marks, in an order that leaves nothing to be made again from what is about to go. */
 export class Invalidator {
   readonly #entries: Entries;
   readonly #marks: Marks;
-  readonly #lanes: Lanes;
   readonly #owedMarks: OwedMarks;
   /** The sets that are waiting for their tokens, by the keys of their marks. */
   readonly #acquiring = new Watchers();
 
-  constructor(entries: Entries, marks: Marks, lanes: Lanes) {
+  constructor(entries: Entries, marks: Marks) {
     this.#entries = entries;
     this.#marks = marks;
-    this.#lanes = lanes;
     this.#owedMarks = new OwedMarks(entries.fleet);
   }
 
   /**
-   * Each step deletes its keys and adds them to filters, and only then deletes its marks: see `OwedMarks` for the
-   * race. The last deletes `allMarks`, so that each mark goes after every key.
+   * Each step deletes its keys, and only then its marks: see `OwedMarks` for the race. The last deletes `allMarks`, so
+   * that each mark goes after every key. Keys are added to filters first of all, since their rows are committed.
    */
   async run(steps: readonly InvalidationStep[], allMarks: readonly string[]): Promise<boolean> {
-    let isConfirmed = true;
-    for (const step of steps) {
-      const { invalidations, keys, blocks } = step;
-      const marks = step === steps.at(-1) ? allMarks : step.marks;
-      if (keys.length + blocks.length > 0) {
-        const confirmed = !(await Promise.all([this.delete(keys), ...invalidations.map(addToFilter)])).includes(false);
-        if (!confirmed && allMarks.length > 0) this.#owedMarks.add([...keys, ...blocks], allMarks);
-        isConfirmed &&= confirmed;
-      }
-      if (marks.length > 0 && !(await this.delete(marks))) isConfirmed = false;
-    }
-    return isConfirmed;
+    const hasBlocks = steps.some(({ blocks }) => blocks.length > 0);
+    const parts = steps.flatMap((step) => [step.keys, step === steps.at(-1) ? allMarks : step.marks]);
+    const [first = [], ...later] = parts.filter((keys, index) => keys.length > 0 || (index === 0 && hasBlocks));
+    if (later.length === 0 && !hasBlocks) return this.delete(first);
+    const adding = steps.flatMap(({ invalidations }) => invalidations.map((each) => this.#add(each, allMarks)));
+    const call: Call = { marks: new Set(allMarks), allMarks, sent: new Set(), confirmations: [...adding] };
+    await Promise.all([this.#deleteInOrder(first, call), ...adding]);
+    for (const keys of later) await this.#deleteInOrder(keys, call);
+    return isAllTrue(await Promise.all(call.confirmations));
   }
 
   /** Takes keys and marks alike. */
   async delete(keys: readonly string[]): Promise<boolean> {
-    const { fleet, seen } = this.#entries;
-    this.#acquiring.notify(keys);
-    this.#marks.forget(keys);
-    for (const key of keys) seen.forget(key);
-    return !(await mapInChunks(keys, (key) => this.#lanes.run(key, () => fleet.invalidate(key)))).includes(false);
+    const { fleet } = this.#entries;
+    this.#forget(keys);
+    return isAllTrue(await mapInChunks(keys, (key) => this.#entries.lanes.run(key, () => fleet.invalidate(key))));
   }
 
   /** Deletes again the marks that went with keys whose deferred deletes have landed, and gives those marks. */
@@ -73,13 +74,59 @@ export class Invalidator {
     const unwatch = this.#acquiring.watch(keys, () => {
       isOvertaken = true;
     });
-    await awaitEach(keys, (key) => this.#lanes.settled(key));
+    await awaitEach(keys, (key) => this.#entries.lanes.settled(key));
     const tokens = await this.#marks.acquireAll(terms);
     unwatch();
     return isOvertaken ? 'overtaken' : (tokens ?? 'unreachable');
   }
+
+  /**
+   * Ends once the nodes have taken the deletes, so that the next may follow. It does not wait for a group's replicas,
+   * or one that lags would cost the call a timeout for each step. A delete that they miss is owed, and its marks too.
+   */
+  #deleteInOrder(keys: readonly string[], { marks, allMarks, sent, confirmations }: Call): Promise<unknown> {
+    const { fleet } = this.#entries;
+    this.#forget(keys);
+    const deleteOne = (key: string, taken: (ignored?: unknown) => void): void => {
+      const send = (): Promise<boolean> => {
+        const { route } = fleet;
+        return fleet.write(key, async ({ waves }) => {
+          const isTaken = await fleet.sweep(waves, (node) => node.invalidate(key));
+          // On another route, the fleet has yet to delete the key from the nodes that have gained it.
+          if (isTaken && fleet.route === route && !fleet.unready()) taken();
+          return isTaken;
+        });
+      };
+      // In its lane, a key that the call deletes again would wait for the replicas to confirm the first delete.
+      const confirmation = (sent.has(key) ? send() : this.#entries.lanes.run(key, send)).then((confirmed) => {
+        if (!confirmed && allMarks.length > 0 && !marks.has(key)) this.#owedMarks.add(key, allMarks);
+        return confirmed;
+      });
+      sent.add(key);
+      confirmations.push(confirmation);
+      confirmation.then(taken, taken);
+    };
+    return mapInChunks(keys, (key) => new Promise((taken) => deleteOne(key, taken)));
+  }
+
+  async #add(invalidation: Invalidation, allMarks: readonly string[]): Promise<boolean> {
+    const confirmed = await addToFilter(invalidation);
+    if (!confirmed && allMarks.length > 0)
+      for (const key of blockKeys(invalidation)) this.#owedMarks.add(key, allMarks);
+    return confirmed;
+  }
+
+  #forget(keys: readonly string[]): void {
+    this.#acquiring.notify(keys);
+    this.#marks.forget(keys);
+    for (const key of keys) this.#entries.seen.forget(key);
+  }
 }
 
 export async function addToFilter({ scope: { filter }, created = [] }: Invalidation): Promise<boolean> {
-  return !filter || !(await mapInChunks(created, (name) => filter.add(name))).includes(false);
+  return !filter || isAllTrue(await mapInChunks(created, (name) => filter.add(name)));
+}
+
+function isAllTrue(confirmations: readonly boolean[]): boolean {
+  return !confirmations.includes(false);
 }

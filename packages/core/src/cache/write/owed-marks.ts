@@ -1,4 +1,8 @@
 import type { Fleet } from '../../fleet/fleet.ts';
+import type { Node } from '../../node/node.ts';
+
+/** How many marks are kept for keys that were written more than once. */
+const MAX_MERGED_MARKS = 100_000;
 
 /**
  * The marks to delete again once a key's deferred delete has been replayed. Until then another process can still
@@ -9,33 +13,50 @@ import type { Fleet } from '../../fleet/fleet.ts';
  */
 export class OwedMarks {
   readonly #fleet: Fleet;
-  /** The keys of one write share its list. */
-  readonly #byKey = new Map<string, readonly string[]>();
-  #sizeWhenPruned = 0;
+  /** The keys of one write share its list. A key that is written again gets a set of its own. */
+  readonly #byKey = new Map<string, readonly string[] | Set<string>>();
+  #merged = 0;
+  #addsUntilPruning = 0;
 
   constructor(fleet: Fleet) {
     this.#fleet = fleet;
   }
 
-  add(keys: readonly string[], marks: readonly string[]): void {
-    const isOwed = this.#owing();
-    if (this.#byKey.size > 2 * this.#sizeWhenPruned) {
-      for (const key of this.#byKey.keys()) if (!isOwed(key)) this.#byKey.delete(key);
-      this.#sizeWhenPruned = this.#byKey.size;
-    }
-    for (const key of keys.filter(isOwed)) {
-      const earlier = this.#byKey.get(key);
-      this.#byKey.set(key, earlier ? [...new Set([...earlier, ...marks])] : marks);
+  /** Past the limit the marks are given up, which counts as a dropped invalidation on the key's node. */
+  add(key: string, marks: readonly string[]): void {
+    const debtor = this.#debtorOf(key);
+    if (!debtor) return;
+    if (--this.#addsUntilPruning < 0) this.#prune();
+    const earlier = this.#byKey.get(key) ?? marks;
+    if (earlier === marks) {
+      this.#byKey.set(key, marks);
+    } else if (this.#merged >= MAX_MERGED_MARKS) {
+      debtor.deferred.giveUp();
+    } else {
+      const own = earlier instanceof Set ? earlier : new Set(earlier);
+      if (own === earlier) this.#merged -= own.size;
+      for (const mark of marks) own.add(mark);
+      this.#merged += own.size;
+      this.#byKey.set(key, own);
     }
   }
 
   /** A key stays listed, since each of its replicas replays it in its own time. */
   after(replayed: readonly string[]): string[] {
-    return [...new Set([...new Set(replayed.map((key) => this.#byKey.get(key)))].flatMap((marks) => marks ?? []))];
+    const lists = new Set(replayed.map((key) => this.#byKey.get(key) ?? []));
+    return [...new Set([...lists].flatMap((marks) => [...marks]))];
   }
 
-  #owing(): (key: string) => boolean {
-    const debtors = this.#fleet.route.nodes.filter((node) => node.stats().deferred > 0);
-    return (key) => debtors.some((node) => node.isOwed(key));
+  #prune(): void {
+    for (const [key, marks] of this.#byKey) {
+      if (this.#debtorOf(key)) continue;
+      this.#byKey.delete(key);
+      if (marks instanceof Set) this.#merged -= marks.size;
+    }
+    this.#addsUntilPruning = this.#byKey.size;
+  }
+
+  #debtorOf(key: string): Node | undefined {
+    return this.#fleet.route.nodes.find((node) => node.isOwed(key));
   }
 }

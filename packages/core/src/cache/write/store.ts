@@ -32,6 +32,8 @@ export interface Storing {
   /** A promise is awaited while the versions are read, and gives `undefined` if the key is to be deleted instead. */
   readonly making: MakeEntry | Promise<MakeEntry | undefined>;
   readonly spread?: Spread | undefined;
+  /** If it aborts before the versions are taken, the key is deleted instead. */
+  readonly signal?: AbortSignal | undefined;
   /** Set for a `replace`, which writes only the nodes whose entry passes this, and empties the others. */
   readonly isReplaceable?: ((hold: Hold) => Promise<boolean>) | undefined;
   readonly condition?: Condition | undefined;
@@ -108,7 +110,8 @@ class Attempt {
   }
 
   #goesOn(make: MakeEntry | undefined): make is MakeEntry {
-    this.isOvertaken = !make;
+    // Once the caller has left, another's write may be confirmed, and versions taken since then would come after it.
+    this.isOvertaken = !make || this.#write.signal?.aborted === true;
     return !this.isOvertaken;
   }
 

@@ -31,7 +31,7 @@ export async function touch(
         const now = clock.now();
         const usable = entry.kind === Kind.value && isFresh(entry, now) && suits(entry, needsOfWrite(terms));
         const lifetime = lifetimeOf(Kind.value, terms, now, chance, node.maxTtlMs);
-        revised = usable && fleet.fences.admits(node, key, entry) ? entry.revise(lifetime) : undefined;
+        revised = usable && fleet.fences.admits(node, key, entry) ? entry.prolong(lifetime, now) : undefined;
         if (revised && revised.freshUntil < entry.freshUntil) shortened = true;
         return revised;
       };

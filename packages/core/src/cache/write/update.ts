@@ -103,8 +103,9 @@ export class Updater {
       if (!owner.serving) throw owner.unavailable();
       throw new RingwayError('UNAVAILABLE', 'The key or one of its tags could not be read; its value is dropped');
     }
-    // The floor of a server that has just been found to have gone back in time would hide the new entry.
-    if ((await isBusy) || owner.era !== era) {
+    // The floor of a server that has just been found to have gone back in time would hide the new entry. And a version
+    // that was taken after the caller left may come after another's confirmed write, so the next try rejects.
+    if ((await isBusy) || owner.era !== era || terms.signal?.aborted) {
       if (hold.ours) await hold.remove();
       return 'conflict';
     }
@@ -170,6 +171,7 @@ export class Updater {
         ? undefined
         : encodeToStore(
             this.#context,
+            key,
             value,
             terms,
             tokens.map(({ mark }) => mark),

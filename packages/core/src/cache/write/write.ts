@@ -16,7 +16,6 @@ import type { Marks } from '../tags/marks.ts';
 import { holdsFreshValue } from '../tags/validity.ts';
 import type { Copies } from '../tier/copies.ts';
 import { addToFilter, Invalidator } from './invalidate.ts';
-import type { Lanes } from './lanes.ts';
 import { type Condition, type MakeEntry, type Storing, store } from './store.ts';
 import { touch } from './touch.ts';
 import { type Update, Updater } from './update.ts';
@@ -29,28 +28,19 @@ export class Writes {
   readonly #context: Context;
   readonly #entries: Entries;
   readonly #marks: Marks;
-  readonly #lanes: Lanes;
   readonly #copies: Copies;
   readonly #transactions: Transactions;
   readonly #invalidator: Invalidator;
   readonly #updater: Updater;
   readonly #running = new Cohorts();
 
-  constructor(
-    context: Context,
-    entries: Entries,
-    marks: Marks,
-    lanes: Lanes,
-    copies: Copies,
-    transactions: Transactions,
-  ) {
+  constructor(context: Context, entries: Entries, marks: Marks, copies: Copies, transactions: Transactions) {
     this.#context = context;
     this.#entries = entries;
     this.#marks = marks;
-    this.#lanes = lanes;
     this.#copies = copies;
     this.#transactions = transactions;
-    this.#invalidator = new Invalidator(entries, marks, lanes);
+    this.#invalidator = new Invalidator(entries, marks);
     this.#updater = new Updater(context, entries, marks, copies.tier !== undefined);
   }
 
@@ -113,10 +103,16 @@ export class Writes {
 
   async touch(scope: Scope, name: string, terms: Terms): Promise<TouchResult> {
     const key = scope.keyspace.storedKey(name);
-    const { touched, confirmed, shortened } = await this.#context.shutdown.track(
-      touch(this.#context, this.#entries, this.#marks, key, terms),
+    let touched = false;
+    const send = async (): Promise<boolean> => {
+      const result = await touch(this.#context, this.#entries, this.#marks, key, terms);
+      if (result.shortened) await this.#copies.announce([key]);
+      touched = result.touched;
+      return result.confirmed;
+    };
+    const { confirmed } = await this.#run([{ scope, deleted: [name] }], [], () =>
+      this.#entries.lanes.runUnseen(key, send),
     );
-    if (shortened) await this.#copies.announce([key]);
     return { touched, confirmed };
   }
 
@@ -133,6 +129,8 @@ export class Writes {
     const invalidation = { scope, deleted: [name], created: [name] };
     let value: unknown;
     const { confirmed } = await this.#run([invalidation], [key, ...blockKeys(invalidation)], async () => {
+      // The caller's function may take long, so an update follows the key's earlier writes but holds up no later one.
+      await this.#entries.lanes.settled(key);
       const updated = this.#updater.update({ ...update, key });
       // The caller's row may exist, whether or not the update succeeds.
       const isAdded = await updated.catch(() => {}).then(() => addToFilter(invalidation));
@@ -217,7 +215,7 @@ export class Writes {
   ): Promise<Confirmation> {
     const { scope, deleted } = invalidation;
     const key = scope.keyspace.storedKey(deleted?.[0] as string);
-    const payload = encodeToStore(this.#context, value, terms, terms.marks);
+    const payload = encodeToStore(this.#context, key, value, terms, terms.marks);
     if (payload instanceof RingwayError && condition?.retries === false) throw payload;
     // The caller meant to replace the old value, so that must not stay.
     if (payload instanceof RingwayError) return this.#send([invalidation]).then(() => Promise.reject(payload));
@@ -230,7 +228,9 @@ export class Writes {
       return confirmed;
     };
     const send = (): Promise<boolean> =>
-      result || condition ? this.#lanes.runAlone(key, putAndCheck) : this.#lanes.run(key, tokens ? putAndCheck : put);
+      result || condition
+        ? this.#entries.lanes.runAlone(key, putAndCheck)
+        : this.#entries.lanes.run(key, tokens ? putAndCheck : put);
     if (!scope.filter) return this.#run([invalidation], [key], send);
     return this.#run([invalidation], [key, ...blockKeys(invalidation)], async () => {
       return !(await Promise.all([send(), addToFilter(invalidation)])).includes(false);
@@ -263,6 +263,7 @@ export class Writes {
       // If a tag is invalidated after its token was read, the entry is never valid, but it still replaces the old one.
       making: acquired?.then((tokens) => (typeof tokens === 'string' ? undefined : maker(tokens))) ?? maker([]),
       spread,
+      signal: terms.signal,
       isReplaceable: isReplace ? (hold) => holdsFreshValue(this.#marks, hold, terms, clock.now()) : undefined,
       condition,
       stored: undefined,

@@ -7,9 +7,11 @@ interface Step {
   /** Whether it has yet to start, and a later write may take its place. */
   yields: boolean;
   readonly result: Promise<boolean>;
+  /** The end of the last write up to this one that may change the value. */
+  changing: Promise<boolean> | undefined;
 }
 
-/** Runs one process's sets, deletes and replaces of a key in the order of the calls. */
+/** Runs one process's writes of a key in the order of the calls. */
 export class Lanes {
   /** The last step in each key's lane. */
   readonly #last = new TransientMap<string, Step>();
@@ -30,9 +32,21 @@ export class Lanes {
     return this.#append(key, write, false);
   }
 
-  /** Resolves once the key's writes so far have ended. */
+  /** The same for a `touch`, which no read need wait for. */
+  runUnseen(key: string, write: Write): Promise<boolean> {
+    const changing = this.#last.get(key)?.changing;
+    const result = this.#append(key, write, false);
+    (this.#last.get(key) as Step).changing = changing;
+    return result;
+  }
+
+  /** Resolves once the key's sets, replaces and deletes so far have ended. */
   settled(key: string): Promise<unknown> | undefined {
-    return this.#last.get(key)?.result.catch(() => {});
+    return this.#last.size === 0 ? undefined : this.#last.get(key)?.changing?.catch(() => {});
+  }
+
+  allSettled(keys: readonly string[]): Promise<unknown>[] {
+    return this.#last.size === 0 ? [] : keys.flatMap((key) => this.settled(key) ?? []);
   }
 
   #append(key: string, write: Write, mayYield: boolean): Promise<boolean> {
@@ -45,7 +59,9 @@ export class Lanes {
       write,
       yields: mayYield && before !== undefined,
       result: before ? before.then(start, start) : write(),
+      changing: undefined,
     };
+    step.changing = step.result;
     const leave = (): void => {
       if (this.#last.get(key) === step) this.#last.delete(key);
     };
