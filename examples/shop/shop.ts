@@ -16,10 +16,9 @@ export class Shop {
   constructor(cache: Cache, pool: pg.Pool) {
     this.#pool = pool;
     this.products = cache.namespace<Product>('products', { ttl: '1h' });
-    // A page goes with any row that it shows, by `trackReads`, and when a row joins its category, by its tag.
+    // A page goes with any row that it shows, and when a row joins its category, by its tag.
     this.#pages = cache.namespace<string>('pages', {
       ttl: '1h',
-      trackReads: true,
       tags: (category) => [`category:${category}`],
     });
   }

@@ -110,6 +110,21 @@ describe.each(GROUP_KINDS)('$name', (kind) => {
     expect(await second.close()).toEqual({ unconfirmed: 1 });
   });
 
+  test('a transaction of 20 tagged writes sends them all before its first wait for a lagging replica ends', async () => {
+    const { shard, keys, cache } = await setUp(kind, 20, { timeout: 5000 });
+    await impair(shard.replicas[0], 'lag');
+    const [tag, ended] = [newKey(), vi.fn()];
+    const startedAt = performance.now();
+    const written = cache.transaction(async () => {
+      for (const key of keys) await cache.write(key, () => {}, { tags: tag });
+    });
+    written.then(ended);
+    await expect.poll(() => shard.primary.command('EXISTS', keys.at(-1))).toBe(0);
+    expect(ended).not.toHaveBeenCalled();
+    expect(await written).toMatchObject(UNCONFIRMED);
+    expect(performance.now() - startedAt).toBeLessThan(2 * 5000);
+  });
+
   test('a full primary confirms a delete, and one WAIT serves a whole batch', async () => {
     const { shard, keys, cache } = await setUp(kind, 200);
     onTestFinished(() => shard.primary.command('CONFIG', 'SET', 'maxmemory', 0));

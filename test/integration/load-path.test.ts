@@ -115,6 +115,14 @@ describe('under a heap of 512 MB', { timeout: 180_000 }, () => {
     expect(await work(redis, 'tagged')).toEqual({ loaded: 5000, stored: 5000, loads: 1, errors: [] });
   });
 
+  test('300 warm pages of 1,000 rows are read at once without a load', async () => {
+    expect(await work(redis, 'pages')).toEqual({ sizes: [1000], loads: 0, errors: [] });
+  });
+
+  test('a batch of 50,000 keys whose loader reads 1,000 rows is stored with as many as fit', async () => {
+    expect(await work(redis, 'batch')).toEqual({ loaded: 50_000, stored: 100, errors: ['NOT_TRACKED'] });
+  });
+
   test('endless keys are refused, and an entry that would fill the heap is a reported miss', async () => {
     const expected = { refusal: 'INVALID_KEY', values: ['loaded', 'loaded'], errors: ['UNREADABLE_ENTRY'] };
     expect(await work(meta, 'hostile')).toEqual(expected);

@@ -8,13 +8,13 @@ const fleets = shareFleets(3);
 const inProcesses = shareProcesses();
 
 /** A page made of a list made of rows. The last row is absent at first. */
-function shopOn(cache, ids = newKeys(4)) {
+function shopOn(cache, ids = newKeys(4), options = {}) {
   const db = new Map(ids.slice(0, -1).map((id) => [id, 0]));
   const [listKey, pageKey] = newKeys(2);
   const loadRows = (missing) => new Map(missing.map((id) => [id, db.get(id)]));
   const list = () => cache.getOrLoad(listKey, async () => [...(await cache.getOrLoadMany(ids, loadRows)).values()]);
   const render = vi.fn(async () => (await list()).join());
-  return { ids, db, list, render, page: () => cache.getOrLoad(pageKey, render, { trackReads: true }) };
+  return { ids, db, list, render, page: () => cache.getOrLoad(pageKey, render, options) };
 }
 
 describe.each(KINDS)('$name', (kind) => {
@@ -37,6 +37,15 @@ describe.each(KINDS)('$name', (kind) => {
       expect(render).toHaveBeenCalledTimes(3);
     },
   );
+
+  test("a page whose get missed is a hit in every process, until another process's set", async () => {
+    const { cache, writer } = await openBoth();
+    const [key, banner] = newKeys(2);
+    const render = vi.fn(async () => `banner: ${await cache.get(banner)}`);
+    expect([await cache.getOrLoad(key, render), await writer.get(key)]).toEqual(Array(2).fill('banner: undefined'));
+    await writer.set(banner, 'sale');
+    expect([await writer.get(key), await cache.getOrLoad(key, render)]).toEqual([undefined, 'banner: sale']);
+  });
 
   test('a write during the render wins, for a caller who joins afterwards too', async () => {
     const { cache, writer } = await openBoth();
@@ -91,8 +100,8 @@ describe.each(KINDS)('$name', (kind) => {
     const [tracked, tagged] = newKeys(2);
     const render = () => cache.getOrLoad(row, () => db.get(row));
     const pages = async () => [
-      await cache.getOrLoad(tracked, render, { trackReads: true }),
-      await cache.getOrLoad(tagged, render, { tags: tag }),
+      await cache.getOrLoad(tracked, render),
+      await cache.getOrLoad(tagged, render, { tags: tag, trackReads: false }),
     ];
     await Promise.all([pages(), writer.getMany(newKeys(30))]);
     proxies[0].holdRequests();
@@ -142,10 +151,10 @@ describe.each(KINDS)('$name', (kind) => {
     expect([confirmed, await other.get(key)]).toEqual([true, undefined]);
   });
 
-  test('a page past the limit on dependencies is returned, and an event says why it is not stored', async () => {
+  test('a strict page past the limit on dependencies is returned, and an event says why it is not stored', async () => {
     const cache = await openCache(fleets.url(kind));
     const errors = record(cache, 'error');
-    const { page, render } = shopOn(cache, newKeys(1100));
+    const { page, render } = shopOn(cache, newKeys(1100), { trackReads: true });
     expect([(await page()).split(',').length, (await page()).split(',').length]).toEqual([1099, 1099]);
     expect(render).toHaveBeenCalledTimes(2);
     expect(errors[0]).toMatchObject({ code: 'NOT_STORED', message: expect.stringContaining('more than 1024') });

@@ -23,6 +23,7 @@ export type ErrorCode =
   | 'LOAD_TIMEOUT'
   | 'CONTENDED'
   | 'NOT_STORED'
+  | 'NOT_TRACKED'
   | 'UNREADABLE_ENTRY'
   | 'ROLLED_BACK'
   | 'DISCOVERY_FAILED'

@@ -26,7 +26,7 @@ describe('a node', () => {
     const { cache, states, fail, errors } = await watched();
     fail({ op: 'get' }, code);
     expect(await cache.getOrLoad('k', () => 'row')).toBe('row');
-    expect([states, errors]).toMatchObject([[], [{ code }]]);
+    expect([states, new Set(errors.map((error) => error.code))]).toEqual([[], new Set([code])]);
   });
 
   it('is suspect after the requests in flight fail together, and up as soon as it answers a probe', async () => {
@@ -215,6 +215,6 @@ it("falls back on the loader when a user's store throws an error of its own", as
   const errors = [];
   cache.on('error', (error) => errors.push(error));
   expect(await cache.getOrLoad('k', () => 'row')).toBe('row');
-  expect(errors[0]).toMatchObject({ code: 'STORE_FAILED', node: 'a', cause });
+  await expect.poll(() => errors[0]).toMatchObject({ code: 'STORE_FAILED', node: 'a', cause });
   await cache.close();
 });

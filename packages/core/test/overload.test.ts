@@ -1,4 +1,4 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { createRig, keyOn, numbered } from './rig.ts';
 
 async function watched(options = {}, url = undefined) {
@@ -78,4 +78,36 @@ describe('a store that has no room for a delete', () => {
     await clock.advance('2s');
     expect([states, await holders('k')]).toEqual([['down', 'recovering', 'up'], []]);
   });
+});
+
+describe("a read that the process's own queue has refused is sent again", () => {
+  it.each([
+    ['of the key', 'page'],
+    ['of a key that it depends on', 'row'],
+  ])('%s', async (_, key) => {
+    const { cache, fail, heal, requests } = await watched({ timeout: '20s' });
+    const render = vi.fn(() => cache.getOrLoad('row', () => 1));
+    await cache.getOrLoad('page', render);
+    fail({ op: 'get', key }, 'OVERLOADED');
+    const reads = [cache.getOrLoad('page', render), cache.getMany(['page'])];
+    const before = requests({ op: 'get', key }).length;
+    await expect.poll(() => requests({ op: 'get', key }).length).toBeGreaterThan(before + 3);
+    heal();
+    expect([await Promise.all(reads), render.mock.calls.length]).toEqual([[1, new Map([['page', 1]])], 1]);
+  });
+});
+
+it('a mark is made by a process that takes longer than its lease', async () => {
+  const { cache, holdRequest, holdReply, clock, settle } = await watched({ timeout: '1m' });
+  const claim = holdReply({ op: 'put', key: '~rw:t:t' });
+  const loading = cache.getOrLoad('k', () => 1, { tags: 't' });
+  await settle();
+  const fill = holdRequest({ op: 'put', key: '~rw:t:t' });
+  await clock.advance('2s');
+  await claim.release();
+  const second = holdReply({ op: 'put', key: '~rw:t:t' });
+  await fill.release();
+  await clock.advance('2s');
+  if (second.isCaught()) await second.release();
+  expect([await loading, await cache.get('k', { tags: 't' })]).toEqual([1, 1]);
 });

@@ -19,7 +19,7 @@ function slowFleet(url = 'memory://a,b,c') {
     return { ...Object.fromEntries(ops), close: async () => {} };
   };
   async function open(options = {}) {
-    const cache = await createCache(url, { clock, stores: { memory }, closeTimeout: 0, ...options });
+    const cache = await createCache(url, { clock, stores: { memory }, closeTimeout: 0, coordinate: false, ...options });
     onTestFinished(() => Promise.all([cache.close(), clock.advance(100)]));
     return cache;
   }

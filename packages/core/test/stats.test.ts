@@ -2,6 +2,8 @@ import { describe, expect, it } from 'vitest';
 import { HotKeys } from '../src/cache/observe/hot-keys.ts';
 import { createRig } from './rig.ts';
 
+const allEmpty = (empty) => ({ empty, expired: 0, invalidated: 0, unavailable: 0, unreadable: 0 });
+
 it('counts reads by tier, loads, writes and requests, over all namespaces', async () => {
   const { open, fail, log } = createRig();
   const cache = await open({ local: true });
@@ -16,11 +18,12 @@ it('counts reads by tier, loads, writes and requests, over all namespaces', asyn
   expect(users.stats()).toEqual({
     hits: 2,
     misses: 3,
+    missReasons: allEmpty(3),
     audits: 0,
     mismatches: 0,
     namespaces: [
-      { namespace: undefined, hits: 2, localHits: 1, misses: 0, loads: 0 },
-      { namespace: 'users', hits: 0, localHits: 0, misses: 3, loads: 2 },
+      { namespace: undefined, hits: 2, localHits: 1, misses: 0, missReasons: allEmpty(0), loads: 0 },
+      { namespace: 'users', hits: 0, localHits: 0, misses: 3, missReasons: allEmpty(3), loads: 2 },
     ],
     local: { hits: 1, misses: 4, entries: 3, bytes: expect.any(Number), active: true },
     fleet: { hits: 1, misses: 3 },
@@ -56,8 +59,22 @@ it('counts the first 100 namespaces apart, and the rest together', async () => {
   await cache.namespace('t0').get('k');
   const { namespaces, misses } = cache.stats();
   expect([namespaces.length, misses]).toEqual([102, 150]);
-  expect(namespaces[1]).toEqual({ namespace: 't0', hits: 1, localHits: 0, misses: 1, loads: 1 });
-  expect(namespaces[101]).toEqual({ namespace: '(others)', hits: 0, localHits: 0, misses: 50, loads: 50 });
+  expect(namespaces[1]).toEqual({
+    namespace: 't0',
+    hits: 1,
+    localHits: 0,
+    misses: 1,
+    missReasons: allEmpty(1),
+    loads: 1,
+  });
+  expect(namespaces[101]).toEqual({
+    namespace: '(others)',
+    hits: 0,
+    localHits: 0,
+    misses: 50,
+    missReasons: allEmpty(50),
+    loads: 50,
+  });
 });
 
 describe('hot keys', () => {

@@ -139,7 +139,6 @@ describe('a value is returned but not stored', () => {
   const failing = () => Promise.reject('no');
 
   it.each([
-    ['a get missed', (cache) => cache.get('nothing'), /get missed/],
     ['it passes the limit', (cache) => cache.getOrLoadMany(numbered(1025), () => new Map()), /more than 1024/],
     [
       'a read is still running',

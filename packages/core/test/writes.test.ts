@@ -4,12 +4,12 @@ import { createRig, heldLoader, numbered, watch } from './rig.ts';
 describe('set', () => {
   it('leaves readers no gap while it replaces a value', async () => {
     const { open, holdReply, holdRequest } = createRig();
-    const cache = await open();
-    await (await open()).set('k', 'old');
+    const [cache, reader] = [await open(), await open()];
+    await reader.set('k', 'old');
     const [grip, put] = [holdReply({ op: 'put' }), holdRequest({ op: 'put' })];
     const set = cache.set('k', 'new');
     await grip.release();
-    expect(await cache.get('k')).toBe('old');
+    expect(await reader.get('k')).toBe('old');
     await put.release();
     expect([await set, await cache.get('k')]).toEqual([{ confirmed: true }, 'new']);
   });

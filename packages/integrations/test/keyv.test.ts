@@ -25,6 +25,18 @@ describe.each(BACKENDS)('on %s', (backend) => {
     keyvTestSuite(vitest, Keyv, () => new KeyvRingway(cache));
   });
 
+  test("cache-manager's nonBlocking mode reads its own writes", async () => {
+    const manager = createCacheManager({ stores: [keyvOn(await fleet.open())], nonBlocking: true });
+    for (let round = 0; round < 20; round++) {
+      await manager.set('k', round);
+      expect(await manager.get('k')).toBe(round);
+      await manager.mset([{ key: 'k', value: -round - 1 }]);
+      expect(await manager.mget(['k'])).toEqual([-round - 1]);
+      await (round % 2 === 0 ? manager.del('k') : manager.clear());
+      expect(await manager.get('k')).toBeUndefined();
+    }
+  });
+
   test('cache-manager wraps, sets, deletes and clears through it', async () => {
     const manager = createCacheManager({ stores: [keyvOn(await fleet.open())], ttl: 60_000 });
     const load = vi.fn(async () => ({ name: 'Teapot' }));

@@ -192,6 +192,7 @@ test('reads and loads are labelled with their namespace', async () => {
   await expect.poll(() => sum('ringway_mismatches_total')).toBe(1);
   const inUsers = (metric, ...labels) => sum(metric, 'ringway_namespace="users"', ...labels);
   expect(await inUsers('ringway_reads_total', 'ringway_read_result="miss"')).toBe(1);
+  expect(await inUsers('ringway_reads_total', 'ringway_miss_reason="empty"')).toBe(1);
   expect(await inUsers('ringway_reads_total', 'ringway_read_result="fleet_hit"')).toBe(1);
   expect([await inUsers('ringway_loads_total'), await sum('ringway_audits_total')]).toEqual([3, 1]);
   expect(await sum('ringway_reads_total')).toBe(3);

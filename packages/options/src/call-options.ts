@@ -56,7 +56,10 @@ export interface CallOptions {
    * the cache. An entry that lacks one of them is a miss.
    */
   readonly tags?: string | Iterable<string> | TagsOfKey | undefined;
-  /** Makes a loaded value depend on everything that its loader reads through this cache. Default false. */
+  /**
+   * By default a loaded value depends on what its loader reads through this cache, as far as that can be guarded and
+   * unless it has `staleFor` or `staleIfError`. `true` stores only what is guarded in full, and `false` tracks nothing.
+   */
   readonly trackReads?: boolean | undefined;
   /**
    * Checks each value on its way to a caller. A hit that fails is a miss; a loader's result that fails is an error.

@@ -46,6 +46,8 @@ export type {
   ManyLoader,
   Memoized,
   MismatchEvent,
+  MissReason,
+  MissReasons,
   NamespaceStats,
   NodeEvent,
   NodePing,

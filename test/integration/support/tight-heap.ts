@@ -3,7 +3,7 @@ import { deflateRawSync } from 'node:zlib';
 import { createCache, createRouter } from 'ringway';
 
 const [url, work] = process.argv.slice(2);
-const cache = await createCache(url, { timeout: '20s', leaseTtl: '60s', loadTimeout: '2m' });
+const cache = await createCache(url, { ttl: '1h', timeout: '20s', leaseTtl: '60s', loadTimeout: '2m' });
 const errors = new Set();
 cache.on('error', ({ code }) => errors.add(code));
 const named = (count, stem) => Array.from({ length: count }, (_, index) => `${process.pid}:${stem}:${index}`);
@@ -30,6 +30,24 @@ async function readBomb(codec, payload) {
 const WORK = {
   cold: () => loadAndRead(named(50_000, 'key')),
   tagged: () => loadAndRead(named(5000, 'key'), { tags: named(256, 'tag') }),
+  async pages() {
+    const keys = named(300, 'page');
+    const rowsOf = (page) => Array.from({ length: 1000 }, (_, index) => `${page}:row:${index}`);
+    const loadRows = (missing) => new Map(missing.map((key) => [key, 1]));
+    const page = (key) => cache.getOrLoad(key, async () => (await cache.getOrLoadMany(rowsOf(key), loadRows)).size);
+    for (const key of keys) await page(key);
+    const { loads } = cache.stats();
+    const sizes = new Set(await Promise.all(keys.map(page)));
+    return { sizes: [...sizes], loads: cache.stats().loads - loads };
+  },
+  async batch() {
+    const keys = named(50_000, 'item');
+    const loaded = await cache.getOrLoadMany(keys, async (missing) => {
+      await cache.getOrLoadMany(named(1000, 'row'), (rows) => new Map(rows.map((row) => [row, 1])));
+      return new Map(missing.map((key) => [key, 1]));
+    });
+    return { loaded: loaded.size, stored: (await cache.getMany(keys.slice(-100))).size };
+  },
   async hostile() {
     const count = 20_000_000;
     const maps = Buffer.alloc(5 + count, 0x80);

@@ -5,12 +5,18 @@ export default {
     family: 'general',
     breaks: CONFIRMED,
     needs: [calls('invalidateTags'), lasting],
-    edits: [['core/src/cache/tags/marks.ts', 'const earlier = ', 'reads &&= this.kept ??= reads;\nconst earlier = ']],
+    edits: [
+      [
+        'core/src/cache/tags/marks.ts',
+        'const answers = this.#readAll(',
+        'reads &&= this.kept ??= reads;\nconst answers = this.#readAll(',
+      ],
+    ],
   },
   'second-look-at-a-shared-mark': {
     family: 'races',
     breaks: 'needless load',
     needs: [theme('newerThanBatch')],
-    edits: [['core/src/cache/tags/marks.ts', 'earlier[index] && (isMark', 'false && (isMark']],
+    edits: [['core/src/cache/tags/marks.ts', 'earlier?.has(answer) &&', 'false &&']],
   },
 } satisfies PlantedFaults;

@@ -18,6 +18,12 @@ export default {
     needs: [theme('lateRequest')],
     edits: [['core/src/cache/write/store.ts', 'hold?.put(entry)', blindPut('node', 'key', 'entry')]],
   },
+  'aborted-sets-store-nothing': {
+    family: 'races',
+    breaks: CONFIRMED,
+    needs: [theme('abortedSet')],
+    edits: [['core/src/cache/write/store.ts', 'this.#write.signal?.aborted === true', 'false']],
+  },
   'conditional-update': {
     family: 'general',
     breaks: 'lost update',
@@ -42,8 +48,8 @@ export default {
     edits: [
       [
         'core/src/cache/write/store.ts',
-        'this.hasConflict ||=',
-        "await node.put(key, entry.bytes, 60000, 'absent').catch(() => {});\nthis.hasConflict ||=",
+        "this.hasConflict ||= outcome === 'replaced'",
+        "await node.put(key, entry.bytes, 60000, 'absent').catch(() => {});\nthis.hasConflict ||= outcome === 'replaced'",
       ],
     ],
   },

@@ -30,11 +30,13 @@ export default {
     breaks: CONFIRMED,
     needs: [theme('slowMark')],
     edits: [
+      ['core/src/cache/tags/mark-reader.ts', 'for (const { key } of reads) this.#unsent.delete(key);', ''],
       [
-        'core/src/work/shared-work.ts',
-        'this.#waiting.delete(key);\n        return work();',
-        'return work().finally(() => this.#waiting.delete(key));',
+        'core/src/cache/tags/mark-reader.ts',
+        'batch.end();',
+        'for (const { key } of reads) this.#unsent.delete(key);\nbatch.end();',
       ],
+      ['core/src/cache/tags/mark-reader.ts', 'batch.isSent = true;', ''],
     ],
   },
   'marks-of-namespaces-above': {
@@ -53,18 +55,14 @@ export default {
     family: 'races',
     breaks: CONFIRMED,
     needs: [theme('tagNamedLater')],
-    edits: [['core/src/cache/tags/validity.ts', 'entry.tokens[index]?.mark === mark', 'true']],
+    edits: [['core/src/cache/tags/validity.ts', 'first[index] === mark', 'true']],
   },
   'tags-that-a-joiner-names': {
     family: 'races',
     breaks: CONFIRMED,
     needs: [theme('tagNamedLater')],
     edits: [
-      [
-        'core/src/cache/tags/validity.ts',
-        'entry.tokens[index]?.mark === mark',
-        'entry.kind === 3 || entry.tokens[index]?.mark === mark',
-      ],
+      ['core/src/cache/tags/validity.ts', 'first[index] === mark', 'entry.kind === 3 || first[index] === mark'],
       ['core/src/cache/read/flights.ts', 'marks === this.marks ||', 'true ||'],
     ],
   },

@@ -94,7 +94,7 @@ export default {
     family: 'page-races',
     breaks: 'old row inside a transaction',
     needs: [theme('rollback')],
-    edits: [['core/src/cache/scope/transactions.ts', 'entry.tokens.some(', '[].some(']],
+    edits: [['core/src/cache/scope/transactions.ts', 'entry.marks().some(', '[].some(']],
   },
   'filter-is-passed-by-in-a-transaction': {
     family: 'page-races',

@@ -54,10 +54,11 @@ export class Caller {
       }
     }
     const end = history.now();
-    // A write that was aborted goes on, and its caller cannot tell for how long.
-    if (!aborted) {
-      if (this.#write) this.#write.end = end;
-      for (const value of this.#offered) value.born = value.ready = end;
+    // A write that was aborted may yet invalidate its key, but its value lands after no later write.
+    if (this.#write && !aborted) this.#write.end = end;
+    for (const value of this.#offered) {
+      value.born = end;
+      if (!aborted) value.ready = end;
     }
     if (app.crashed) return;
     const call = TAKES_SIGNAL.test(name) ? this.#call : { ...this.#call, abortsAfterMs: undefined };

@@ -190,6 +190,23 @@ export interface TierStats {
   readonly misses: number;
 }
 
+/** Misses, by their cause. They add up to `misses`. */
+export interface MissReasons {
+  /** The key held no value: it was never stored, or is deleted, evicted or being loaded. */
+  readonly empty: number;
+  /** Its value was past its TTL. Once a node has dropped it, only the process that stored it can tell that from `empty`. */
+  readonly expired: number;
+  /** A tag, a `clear()` or a dependency had outdated it, it predates a change of the fleet, or it lacks what the call asks for. */
+  readonly invalidated: number;
+  /** Its node did not answer, or that of a tag or dependency did not. */
+  readonly unavailable: number;
+  /** It could not be decoded, failed the schema, or had lost a chunk. */
+  readonly unreadable: number;
+}
+
+/** Why a read missed. */
+export type MissReason = keyof MissReasons;
+
 /** The reads and the size of the local tier. */
 export interface LocalTierStats extends TierStats {
   /** How many copies it holds. */
@@ -206,12 +223,16 @@ export interface NamespaceStats extends TierStats {
   readonly namespace: string | undefined;
   /** Those of the hits that the local tier answered. */
   readonly localHits: number;
+  /** Its misses, by their cause. */
+  readonly missReasons: MissReasons;
   /** Calls of a loader. */
   readonly loads: number;
 }
 
 /** Counts since the cache was created, over all its namespaces. */
 export interface CacheStats extends FleetStats, TierStats {
+  /** The misses, by their cause. */
+  readonly missReasons: MissReasons;
   /** The local tier, if there is one. */
   readonly local: LocalTierStats | undefined;
   /** The reads that went to the nodes. */
@@ -411,6 +432,13 @@ export interface Cache<V = unknown> extends AsyncDisposable {
    * );
    */
   transaction<R>(work: () => Eventually<R>): Promise<WriteResult<R>>;
+  /**
+   * Runs `work`, and gives its result. Inside a loader, the loaded value does not depend on the reads that `work` makes.
+   *
+   * @example
+   * const token = await cache.untracked(() => cache.getOrLoad('token', () => 'secret', { ttl: '5m' }));
+   */
+  untracked<R>(work: () => R): R;
   /** Whether a write that the caller made here would wait for the end of a `transaction`. */
   readonly inTransaction: boolean;
   /**

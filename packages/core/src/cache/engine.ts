@@ -83,6 +83,7 @@ export class Engine {
     return {
       hits: localHits + fleetHits,
       misses,
+      missReasons: tally.missReasons,
       local: tier && {
         hits: localHits,
         misses: localMisses,
@@ -102,11 +103,12 @@ export class Engine {
       audits,
       mismatches,
       errors: events.errors,
-      namespaces: tally.namespaces.map(({ namespace, localHits, fleetHits, misses, loads }) => ({
+      namespaces: tally.namespaces.map(({ namespace, localHits, fleetHits, misses, missReasons, loads }) => ({
         namespace,
         hits: localHits + fleetHits,
         localHits,
         misses,
+        missReasons: { ...missReasons },
         loads,
       })),
       hotKeys: tally.hotKeys.hottest().map((hot) => ({ ...hot, key: events.sessionIds.shown(hot.namespace, hot.key) })),

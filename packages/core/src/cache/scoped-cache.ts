@@ -34,6 +34,7 @@ import { Batches } from './memoize/batches.ts';
 import { memoize, toMemoized } from './memoize/memoize.ts';
 import { inspect } from './observe/inspect.ts';
 import { lookup } from './read/lookup.ts';
+import { untracked } from './scope/running-loader.ts';
 import type { Scope } from './scope/scope.ts';
 
 const BATCH_LIMIT = { most: 50_000, code: 'INVALID_KEY', owner: 'getOrLoadMany' } as const;
@@ -161,6 +162,11 @@ export class ScopedCache<V> implements Api.Cache<V> {
     this.#checkOpen();
     aFunction(work, "The transaction's work");
     return this.#engine.writes.transaction(work);
+  }
+
+  untracked<R>(work: () => R): R {
+    aFunction(work, 'What is untracked');
+    return untracked(work);
   }
 
   get inTransaction(): boolean {

@@ -17,8 +17,29 @@ export class Latency {
 
   /** Gives the same promise, so that a request which is timed takes the same path as any other. */
   watch<T>(reply: Promise<T>): Promise<T> {
-    if (--this.#skip < 0) this.#sampleIfDue(reply);
+    const note = --this.#skip < 0 ? this.#sampleIfDue() : undefined;
+    if (note) Promise.resolve(reply).then(() => note(), note);
     return reply;
+  }
+
+  /** `watch` and `then` in one, so that a sample costs no promise. */
+  follow<T, R>(
+    reply: Promise<T>,
+    use: (result: T) => R | Promise<R>,
+    fail: (error: unknown) => R | Promise<R>,
+  ): Promise<R> {
+    const note = --this.#skip < 0 ? this.#sampleIfDue() : undefined;
+    if (!note) return reply.then(use, fail);
+    return reply.then(
+      (result) => {
+        note();
+        return use(result);
+      },
+      (error: unknown) => {
+        note(error);
+        return fail(error);
+      },
+    );
   }
 
   recent(): { p50: number; p99: number } | undefined {
@@ -28,19 +49,19 @@ export class Latency {
     return { p50: at(0.5), p99: at(0.99) };
   }
 
-  #sampleIfDue(reply: Promise<unknown>): void {
+  #sampleIfDue(): ((error?: unknown) => void) | undefined {
     const startedAt = performance.now();
     const isDue = startedAt - this.#sampledAt >= SAMPLE_EVERY_MS;
     this.#skip = isDue ? 0 : BUSY_STRIDE;
-    if (!isDue) return;
+    if (!isDue) return undefined;
     this.#sampledAt = startedAt;
-    const note = (): void => {
+    return (error) => {
+      // Other failures are quick, and would make a dead node look fast.
+      if (error !== undefined && !(error instanceof RingwayError && error.code === 'TIMEOUT')) return;
       const samples = this.#samples;
       const endedAt = performance.now();
       samples.push({ endedAt, durationMs: endedAt - startedAt });
       while (endedAt - (samples[0]?.endedAt ?? endedAt) > WINDOW_MS) samples.shift();
     };
-    // Other failures are quick, and would make a dead node look fast.
-    Promise.resolve(reply).then(note, (error) => error instanceof RingwayError && error.code === 'TIMEOUT' && note());
   }
 }

@@ -144,7 +144,7 @@ export class Node {
     this.#requests++;
     const fail = (thrown: unknown): T | Promise<T> => recover(this.#failed(thrown));
     try {
-      return this.#latency.watch(this.#store.get(key)).then(use, fail);
+      return this.#latency.follow(this.#store.get(key), use, fail);
     } catch (thrown) {
       return Promise.reject(thrown).catch(fail);
     }
@@ -164,7 +164,7 @@ export class Node {
     const fail = (thrown: unknown): T | Promise<T> => recover(this.#failed(thrown));
     try {
       const reply = Promise.resolve(this.#store.put(key, bytes, Math.min(ttlMs, this.maxTtlMs), when));
-      return this.#latency.watch(reply).then(use, fail);
+      return this.#latency.follow(reply, use, fail);
     } catch (thrown) {
       return Promise.reject(thrown).catch(fail);
     }

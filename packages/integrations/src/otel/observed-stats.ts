@@ -1,5 +1,13 @@
 import type { Attributes, BatchObservableResult, Meter, Observable } from '@opentelemetry/api';
-import type { CacheStats, FleetStats, NamespaceStats, NodeState, NodeStats, Unsubscribe } from '@ringway/core';
+import type {
+  CacheStats,
+  FleetStats,
+  MissReason,
+  NamespaceStats,
+  NodeState,
+  NodeStats,
+  Unsubscribe,
+} from '@ringway/core';
 
 type Reading = readonly [value: number, attributes?: Attributes];
 
@@ -83,7 +91,12 @@ export const CACHE_MEASURES: readonly Measure<CacheStats>[] = [
     read: (stats) => [
       ...perNamespace(stats, ({ localHits }) => localHits, { 'ringway.read.result': 'local_hit' }),
       ...perNamespace(stats, ({ hits, localHits }) => hits - localHits, { 'ringway.read.result': 'fleet_hit' }),
-      ...perNamespace(stats, ({ misses }) => misses, { 'ringway.read.result': 'miss' }),
+      ...(Object.keys(stats.missReasons) as MissReason[]).flatMap((reason) =>
+        perNamespace(stats, ({ missReasons }) => missReasons[reason], {
+          'ringway.read.result': 'miss',
+          'ringway.miss.reason': reason,
+        }),
+      ),
     ],
   },
   {

@@ -183,3 +183,50 @@ export const untrackedRival: Plot<Act> = (script, chance) => {
   script.wait(60);
   look();
 };
+
+/** With no option set, a page's loader finds a row missing and asks the database. The page is a hit until a write. */
+export const missedRow: Plot<Act> = (script, chance) => {
+  script.nodes(2, chance.between(1, 2));
+  const reach = chance.pick(['key', 'tag'] as const);
+  const choices = {
+    guards: ['trackReads'],
+    through: 'get',
+    byDefault: true,
+    reach,
+    rowsAreTagged: reach === 'tag',
+  } as const;
+  const { visit, change, look } = stage(script, chance, choices);
+  script.add(visit(Q));
+  script.wait(300);
+  script.add(visit(R, { mustHit: true }));
+  script.wait(50);
+  script.add(change(P));
+  script.wait(60);
+  look();
+};
+
+/** With no option set, a write lands at any moment of a render, or the renderer cannot reach the row's node. */
+export const raceByDefault: Plot<Act> = (script, chance) => {
+  const [server] = script.nodes(2);
+  const through = chance.pick(['getOrLoad', 'getOrLoadMany', 'get'] as const);
+  const { visit, change, look } = stage(script, chance, { guards: ['trackReads'], through, byDefault: true });
+  if (chance.odds(0.5)) script.add({ kind: 'partition', server, slots: [Q], trouble: 'refused', forMs: 200 });
+  script.add(visit(Q, { takesMs: 40 }));
+  script.wait(0, 250);
+  script.add(change(P, { follower: visit(chance.pick([Q, R])) }));
+  script.wait(900);
+  look();
+};
+
+/** With no option set, a page is cached though its list is never stored, and still goes with the list's rows. */
+export const unstoredList: Plot<Act> = (script, chance) => {
+  const choices = { guards: ['trackReads'], through: 'getOrLoad', byDefault: true } as const;
+  const { list, visit, change, look } = stage(script, chance, choices);
+  script.add(visit(Q, { unstored: list }));
+  script.wait(300);
+  script.add(visit(R, { mustHit: true }));
+  script.wait(50);
+  script.add(change(P));
+  script.wait(60);
+  look();
+};

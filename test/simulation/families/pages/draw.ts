@@ -50,6 +50,12 @@ function drawSite(chance: Chance, rows: readonly Key[], hasFilter: boolean): Sit
   };
 }
 
+/** The same site without `trackReads`. A lookup of an absent row is released, which no token could guard. */
+export function trackedByDefault(site: Site): Site {
+  const pages = site.pages.map((page): Page => (page.through === 'lookup' ? { ...page, through: 'get' } : page));
+  return { ...site, pages, rowTtlMs: 20_000, byDefault: true };
+}
+
 /** A general scenario's faults, changes of the fleet and rhythm, with visits and changes of rows for its calls. */
 export function drawSiteScenario(seed: number, chance: Chance): SiteScenario {
   const drawn = drawSetting(seed, chance, THEMES[seed % THEMES.length]);
@@ -57,8 +63,13 @@ export function drawSiteScenario(seed: number, chance: Chance): SiteScenario {
     return { name: `${letter}${chance.between(0, 999)}`, tags: [], exists: chance.odds(drawn.filter ? 0.4 : 0.8) };
   });
   const ttl = chance.pick([drawn.policy.ttl, 20_000, 20_000]);
-  const setting = { ...drawn, keys, clearable: false, clearableSpaces: [], policy: { ...drawn.policy, ttl } };
-  const site = drawSite(chance, keys, setting.filter);
+  const drawnSite = drawSite(chance, keys, drawn.filter);
+  // The default leaves out what can never be guarded, so its scenarios have none of that.
+  const byDefault = Math.floor(seed / THEMES.length) % 3 === 0;
+  const guardable = { ttl: 20_000, absentTtl: 20_000, staleFor: 0, staleIfError: 0 };
+  const policy = { ...drawn.policy, ttl, ...(byDefault && guardable) };
+  const setting = { ...drawn, keys, clearable: false, clearableSpaces: [], policy };
+  const site = byDefault ? trackedByDefault(drawnSite) : drawnSite;
   const all = [...namesOf(keys), ...namesOf(site.pages)];
   const top = all.at(-1) as string;
   const checkoutShare = chance.pick([0, 0, 0.6]);
@@ -73,8 +84,8 @@ export function drawSiteScenario(seed: number, chance: Chance): SiteScenario {
     ),
     takesMs: takesMs(),
     failing: chance.odds(setting.failShare / 2) ? chance.pick(all) : undefined,
-    unstored: chance.odds(setting.setTtlShare / 2) ? chance.pick(all) : undefined,
-    untracked: chance.odds(untrackedShare),
+    unstored: chance.odds(setting.setTtlShare / 2) && !byDefault ? chance.pick(all) : undefined,
+    untracked: chance.odds(untrackedShare) && !byDefault,
   });
   const change = (slot: number): Change => ({
     kind: 'change',

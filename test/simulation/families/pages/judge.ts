@@ -62,7 +62,8 @@ export function* judge(shop: Shop, coverage: Coverage): Iterable<Violation> {
     if (!product || product.made.order > serving.start.order || !isGuarded) continue;
     coverage.hits++;
     if (!page) continue;
-    coverage[`hits on pages with ${page.guard}`]++;
+    const isByDefault = page.guard === 'trackReads' && world.scenario.site.byDefault;
+    coverage[`hits on pages with ${isByDefault ? 'no option' : page.guard}`]++;
     if (claims.some((claim) => dueTo(shop, serving, claim))) coverage['hits on pages after a write']++;
     if (claims.some(({ revision }) => !revision?.exists)) coverage['hits on pages with an absent row']++;
     const isOld = ({ row, revision }: Claim) =>

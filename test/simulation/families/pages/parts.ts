@@ -8,7 +8,15 @@ import { Visitor } from './visitor.ts';
 
 /** The shop's own counts, each with the same floor. */
 export function floorsOf(floor: number): Record<string, number> {
-  const hits = ['with trackReads', 'with tags', 'with addTags', 'with fill', 'after a write', 'with an absent row'];
+  const hits = [
+    'with no option',
+    'with trackReads',
+    'with tags',
+    'with addTags',
+    'with fill',
+    'after a write',
+    'with an absent row',
+  ];
   const names = [...hits.map((what) => `hits on pages ${what}`), 'reads after a change in a transaction'];
   return Object.fromEntries(names.map((name) => [name, floor]));
 }

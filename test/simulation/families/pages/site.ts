@@ -1,7 +1,7 @@
 import type { Key, Scenario } from '../../scenario.ts';
 
 /**
- * How a page comes to depend on its rows: by `trackReads`, by tags that are known beforehand, by `addTags`, or by the
+ * How a page comes to depend on its rows: by its tracked reads, by tags that are known beforehand, by `addTags`, or by the
  * tags that it gives to the `fill` of a `lookup`.
  */
 export type Guard = 'trackReads' | 'tags' | 'addTags' | 'fill';
@@ -25,6 +25,8 @@ export interface Site {
   /** Whether each cached row carries its own tag. */
   readonly rowsAreTagged: boolean;
   readonly rowTtlMs: number;
+  /** Whether the pages that track their reads do so by default, and not by `trackReads: true`. */
+  readonly byDefault?: boolean;
 }
 
 export interface Visit {
@@ -39,7 +41,7 @@ export interface Visit {
   readonly failing?: string | undefined;
   /** The page or row whose loader calls `setTtl(0)`. */
   readonly unstored?: string | undefined;
-  /** Leaves out `trackReads`, as an older deployment would. */
+  /** Turns tracking off, as an older deployment would have it. */
   readonly untracked?: boolean | undefined;
   /** Set where the scenario leaves no loader a reason to run. */
   readonly mustHit?: boolean | undefined;

@@ -88,7 +88,8 @@ export class Visitor {
   async #call(call: Visit['call'], names: readonly string[], asks: boolean, isTracked: boolean) {
     const [name] = names;
     const space = this.#shop.open(this.#cache, name);
-    const options = asks ? { trackReads: true } : {};
+    const isStrict = asks && !this.#shop.world.scenario.site.byDefault;
+    const options = { trackReads: isStrict || (isTracked ? undefined : false) };
     const { unstored } = this.#visit;
     if (call === 'get') return new Map([[name, await space.get(name)]]);
     if (call === 'lookup') return new Map([[name, await this.#lookUp(space, name)]]);

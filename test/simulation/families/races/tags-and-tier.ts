@@ -97,6 +97,17 @@ export const unawaitedSet: Plot = (script, chance) => {
   script.look();
 };
 
+/** A caller leaves while its write is still on its way to its versions, and another process deletes the key. */
+export const abortedSet: Plot = (script, chance) => {
+  script.set({ keys: [script.key({ tags: chance.pick([[], ['red']]) })] });
+  script.add({ kind: 'snag', slot: P, count: 1, outMs: chance.between(60, 90) });
+  script.call(P, 'set', { abortsAfterMs: chance.between(1, 10) });
+  script.wait(15, 25);
+  script.call(Q, 'delete');
+  script.wait(300);
+  script.look();
+};
+
 /** A namespace is cleared while keys in it, below it and beside it are cached. */
 export const clearAbove: Plot = (script, chance) => {
   const keys = ['shop', 'shop/rows', 'blog'].map((space) => script.key({ name: 'k1', space }));

@@ -1,10 +1,11 @@
 import type { Origin } from '../../fleet/fences.ts';
 import type { Node } from '../../node/node.ts';
-import { Entry, Kind, type Token } from '../entry/entry.ts';
+import { type Entry, Kind, type Token } from '../entry/entry.ts';
 import { isFresh, isLeased } from '../entry/lifetime.ts';
 import type { Terms } from '../entry/terms.ts';
 import type { Entries } from '../lease/entries.ts';
 import { Hold } from '../lease/hold.ts';
+import { createUnleased } from '../lease/lease.ts';
 import type { Marks } from '../tags/marks.ts';
 import type { Condition } from '../write/store.ts';
 
@@ -77,7 +78,7 @@ async function lineageOn(
 /** It lasts twice as long as its watch, so that most who join need not write it again. */
 function unleased({ startedAt, change }: Origin, until: number): Entry {
   const expiresAt = Math.min(2 * until - startedAt, startedAt + MAX_PLACEHOLDER_LIFE_MS);
-  return Entry.create({ kind: Kind.placeholder, change, startedAt, expiresAt, leaseUntil: startedAt });
+  return createUnleased({ startedAt, change }, expiresAt);
 }
 
 /** A set that passes on each node's lineage, and with a watch stores its value only where that is the watched one. */

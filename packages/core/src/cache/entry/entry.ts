@@ -90,19 +90,23 @@ const headerView = new DataView(header.buffer);
 
 /** The size of an entry that depends on `marks`. */
 export function storedBytes(marks: readonly string[], payloadBytes: number): number {
-  return marks.reduce((bytes, mark) => bytes + 2 + Buffer.byteLength(mark) + NONCE_BYTES, HEADER_BYTES + payloadBytes);
+  return marks.reduce((bytes, mark) => bytes + tokenBytes(mark), HEADER_BYTES + payloadBytes);
+}
+
+export function tokenBytes(mark: string): number {
+  return 2 + Buffer.byteLength(mark) + NONCE_BYTES;
 }
 
 /** What the cache stores under a key: a header, tag tokens and a payload. It reads its fields from its bytes. */
 export class Entry {
   readonly bytes: Buffer;
-  readonly tokens: readonly Token[];
   /** Where the payload begins; it runs to the end. */
   readonly payloadStart: number;
+  #tokens: readonly Token[] | undefined;
 
-  private constructor(bytes: Buffer, tokens: readonly Token[], payloadStart: number) {
+  private constructor(bytes: Buffer, tokens: readonly Token[] | undefined, payloadStart: number) {
     this.bytes = bytes;
-    this.tokens = tokens;
+    this.#tokens = tokens;
     this.payloadStart = payloadStart;
   }
 
@@ -153,15 +157,52 @@ export class Entry {
     const payloadStart = bytes.length - bytes.readUInt32LE(AT.payloadBytes);
     const count = bytes.readUInt16LE(AT.tokenCount);
     if (count === 0) return payloadStart === HEADER_BYTES ? new Entry(bytes, NO_TOKENS, payloadStart) : undefined;
-    const tokens: Token[] = [];
     let offset = HEADER_BYTES;
-    while (tokens.length < count && offset + 2 <= payloadStart) {
-      const markEnd = offset + 2 + bytes.readUInt16LE(offset);
-      const mark = bytes.toString('utf8', offset + 2, markEnd);
-      offset = markEnd + NONCE_BYTES;
-      tokens.push({ mark, value: bytes.toString('latin1', markEnd, offset) });
+    let left = count;
+    for (; left > 0 && offset + 2 <= payloadStart; left--) offset += 2 + bytes.readUInt16LE(offset) + NONCE_BYTES;
+    return left === 0 && offset === payloadStart ? new Entry(bytes, undefined, payloadStart) : undefined;
+  }
+
+  get hasTokens(): boolean {
+    return this.payloadStart > HEADER_BYTES;
+  }
+
+  /** Made on first use. A hit needs only `marks` and `tokensOtherThan`, which keep nothing in memory. */
+  get tokens(): readonly Token[] {
+    this.#tokens ??= this.#mapTokens(Infinity, (start, end) => ({
+      mark: this.bytes.toString('utf8', start, end),
+      value: this.bytes.toString('latin1', end, end + NONCE_BYTES),
+    }));
+    return this.#tokens;
+  }
+
+  /** Those of its first `most` tokens. */
+  marks(most = Infinity): string[] {
+    return this.#mapTokens(most, (start, end) => this.bytes.toString('utf8', start, end));
+  }
+
+  /** The places of the tokens whose value is not the one at the same place in `current`. */
+  tokensOtherThan(current: readonly { readonly token: string | undefined }[]): number[] {
+    const others: number[] = [];
+    this.#mapTokens(Infinity, (_, at, place) => {
+      const value = current[place]?.token;
+      let isSame = value?.length === NONCE_BYTES;
+      for (let index = 0; isSame && index < NONCE_BYTES; index++)
+        isSame = this.bytes[at + index] === value?.charCodeAt(index);
+      if (!isSame) others.push(place);
+    });
+    return others;
+  }
+
+  /** Visits each token with the bounds of its mark, which its value follows. */
+  #mapTokens<T>(most: number, visit: (start: number, end: number, place: number) => T): T[] {
+    const results: T[] = [];
+    for (let offset = HEADER_BYTES; offset < this.payloadStart && results.length < most; ) {
+      const end = offset + 2 + this.bytes.readUInt16LE(offset);
+      results.push(visit(offset + 2, end, results.length));
+      offset = end + NONCE_BYTES;
     }
-    return tokens.length === count && offset === payloadStart ? new Entry(bytes, tokens, payloadStart) : undefined;
+    return results;
   }
 
   get kind(): Kind {
@@ -257,7 +298,7 @@ export class Entry {
     bytes.writeDoubleLE(revision.freshUntil ?? this.freshUntil, AT.freshUntil);
     bytes.writeDoubleLE(revision.staleUntil ?? this.staleUntil, AT.staleUntil);
     bytes.writeDoubleLE(revision.expiresAt ?? this.expiresAt, AT.expiresAt);
-    return new Entry(bytes, this.tokens, this.payloadStart);
+    return new Entry(bytes, this.#tokens, this.payloadStart);
   }
 
   /** The same write with another lifetime, so that what depends on it stays valid. A refresh of it is cancelled. */
@@ -271,14 +312,14 @@ export class Entry {
   renew(leaseUntil: number): Entry {
     const bytes = Buffer.from(this.bytes);
     bytes.writeDoubleLE(leaseUntil, AT.leaseUntil);
-    return new Entry(bytes, this.tokens, this.payloadStart);
+    return new Entry(bytes, this.#tokens, this.payloadStart);
   }
 
   /** The same write, as the next in a line. */
   withLineage(lineage: number): Entry {
     const bytes = Buffer.from(this.bytes);
     bytes.writeUInt32LE(lineage, AT.costMs);
-    return new Entry(bytes, this.tokens, this.payloadStart);
+    return new Entry(bytes, this.#tokens, this.payloadStart);
   }
 
   /** The same write around another form of its payload. It shares no memory with other buffers. */
@@ -289,6 +330,6 @@ export class Entry {
     bytes[AT.flags] = (this.paused ? PAUSED : 0) | (payload.compressed ? COMPRESSED : 0);
     bytes[AT.codec] = payload.codec;
     bytes.writeUInt32LE(payload.bytes.length, AT.payloadBytes);
-    return new Entry(bytes, this.tokens, this.payloadStart);
+    return new Entry(bytes, this.#tokens, this.payloadStart);
   }
 }

@@ -5,7 +5,7 @@ import { type Entry, type Payload, randomNonce } from './entry.ts';
 const CHUNKED = 254;
 /** Offsets in that payload. docs/formats.md describes each field. */
 const AT = { id: 0, bytes: 12, chunkBytes: 16, codec: 20, compressed: 21 } as const;
-const MANIFEST_BYTES = 22;
+export const MANIFEST_BYTES = 22;
 /** The bounds of the options. Whatever else is stored is no manifest, and must not make a reader allocate. */
 const MIN_CHUNK_BYTES = 1024;
 const MAX_BYTES = 128 * 1024 * 1024;

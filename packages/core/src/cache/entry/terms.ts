@@ -35,8 +35,8 @@ export interface Terms {
   readonly standingMarks: readonly string[];
   /** The functions that give a key more tags, until `termsForKey` has applied them. */
   readonly tagsOfKey: readonly TagsOfKey[];
-  /** Whether the value depends on what its loader reads, so that only a complete entry will do. */
-  readonly tracked: boolean;
+  /** If true, only a complete entry will do. `undefined` leaves it to `isTracked`. */
+  readonly trackReads: boolean | undefined;
   readonly schema: Schema | undefined;
   readonly classes: ClassList;
   readonly codec: CodecName | Codec;
@@ -66,7 +66,7 @@ export const DEFAULT_TERMS: Terms = {
   standingMarks: [],
   tagPrefix: 't:',
   tagsOfKey: [],
-  tracked: false,
+  trackReads: undefined,
   schema: undefined,
   classes: addClasses(),
   codec: DEFAULTS.codec,
@@ -78,6 +78,11 @@ export const DEFAULT_TERMS: Terms = {
   auditGraceMs: DEFAULTS.auditGrace,
   signal: undefined,
 };
+
+/** Whether the value depends on what its loader reads. One that does expires with those, and could not be served stale. */
+export function isTracked({ trackReads, staleForMs, staleIfErrorMs }: Terms): boolean {
+  return trackReads ?? staleForMs + staleIfErrorMs === 0;
+}
 
 export function checkTagCount(count: number): void {
   if (count > MAX_TAGS)
@@ -103,7 +108,7 @@ export function refineTerms(base: Terms, options: Read<typeof CALL_READERS>): Te
     standingMarks: base.standingMarks,
     tagPrefix: base.tagPrefix,
     tagsOfKey: typeof tags === 'function' ? [...base.tagsOfKey, tags] : base.tagsOfKey,
-    tracked: options.trackReads ?? base.tracked,
+    trackReads: options.trackReads ?? base.trackReads,
     schema: (options.schema ?? base.schema) || undefined,
     classes: addClasses(base.classes, options.classes),
     codec: options.codec ?? base.codec,

@@ -9,9 +9,11 @@ import { describeKey, inNamespace } from '../entry/keyspace.ts';
 import { isLeased, isTagList, storeTtlMs } from '../entry/lifetime.ts';
 import { manifestIn } from '../entry/manifest.ts';
 import { beforeRetry, MAX_CONFLICTS } from './backoff.ts';
+import { Backpressure } from './backpressure.ts';
 import { Chunks } from './chunks.ts';
+import { Hold } from './hold.ts';
 import { Lanes } from './lanes.ts';
-import { BRIEF_LEASE_MS, createPlaceholder, Lease } from './lease.ts';
+import { BRIEF_LEASE_MS, createPlaceholder, createUnleased, Lease } from './lease.ts';
 import { SeenVersions } from './seen-versions.ts';
 import { Strays } from './strays.ts';
 
@@ -29,11 +31,13 @@ export interface Found {
   readonly entry: Entry | undefined;
   /** The entry that was there, if it must not be used. Its tags still pass to the next. */
   readonly rejected?: Entry | undefined;
+  /** Set if the key holds bytes that are no entry. */
+  readonly isForeign?: boolean;
   /** If the answer is from the old fleet: the lease on the new node, to wait for should the entry be of no use. */
   readonly leased?: Found;
 }
 
-type Finding = Found | undefined | Promise<Found | undefined>;
+export type Finding = Found | undefined | Promise<Found | undefined>;
 
 /** A key is known to be empty only if one of its own nodes says so. The gutter knows nothing of it. */
 export function isFromHolder(found: Found | undefined): boolean {
@@ -56,6 +60,7 @@ export class Entries {
   readonly strays: Strays;
   readonly seen = new SeenVersions();
   readonly lanes = new Lanes();
+  readonly #backpressure: Backpressure;
   readonly #context: Context;
 
   constructor(context: Context) {
@@ -63,17 +68,19 @@ export class Entries {
     this.clock = context.clock;
     this.chunks = new Chunks(context);
     this.strays = new Strays(context.clock);
+    this.#backpressure = new Backpressure(context);
     this.#context = context;
   }
 
   /** Gives `undefined` when no node answers. */
   find(key: string): Promise<Found | undefined> {
-    return readAcross(this.fleet, key, this.#fromNode, this.#fromNoNode, key);
+    return readAcross(this.fleet, key, this.fromNode, this.fromNoNode, key);
   }
 
   /** Reads a node's answer, and leaves out an entry that is unreadable or behind a fence. */
   parse(node: Node, key: string, item: Item | undefined): Found {
     const entry = item && this.#entryIn(node, key, item);
+    if (item && !entry) return { node, version: item.version, entry, isForeign: true };
     if (entry) this.seen.note(key, node, item.version, entry);
     const isAdmitted = entry && this.fleet.fences.admits(node, key, entry);
     return { node, version: item?.version, entry: isAdmitted ? entry : undefined };
@@ -124,7 +131,9 @@ export class Entries {
         const entry = item && Entry.parse(item.bytes);
         const edited = entry && edit(entry);
         if (!item || !edited) return 'left';
-        if (await node.put(key, edited.bytes, storeTtlMs(edited, this.clock.now()), item.version)) return 'written';
+        if (!(await node.put(key, edited.bytes, storeTtlMs(edited, this.clock.now()), item.version))) continue;
+        this.noteStored(key, edited);
+        return 'written';
       }
       return 'failed';
     } catch {
@@ -132,14 +141,44 @@ export class Entries {
     }
   }
 
+  /**
+   * What a key that was found without a value holds. If that is nothing, it adds a placeholder without a lease, which
+   * others share and any write removes. It gives `undefined` after a race with a write, or if the node fails.
+   */
+  async holdOpen(key: string, found: Found, lifeMs: number): Promise<Entry | undefined> {
+    const held = found.entry ?? found.rejected;
+    if (found.node !== this.fleet.route.plan(key).grantor) return undefined;
+    if (held) return held;
+    const startedAt = this.clock.now();
+    const placeholder = createUnleased({ startedAt, change: this.fleet.stamp }, startedAt + lifeMs);
+    if ((await new Hold(this, found.node, key, found.version).claim(placeholder)) === 'done') return placeholder;
+    const rivals = (await this.find(key))?.entry;
+    return rivals?.kind === Kind.placeholder ? rivals : undefined;
+  }
+
+  /** This process has written a value, or "does not exist". */
+  noteStored(key: string, entry: Entry): void {
+    if (entry.kind <= Kind.absent) this.#context.tally.expiries.note(key, entry.expiresAt);
+  }
+
   beforeRetry(conflicts: number): Promise<void> {
     return beforeRetry(this.clock, this.#context.random, conflicts);
   }
 
-  readonly #fromNode = (item: Item | undefined, node: Node, key: string): Finding =>
+  readonly fromNode = (item: Item | undefined, node: Node, key: string): Finding =>
     this.orOld(key, this.parse(node, key, item));
 
-  readonly #fromNoNode = (_: unknown, key: string): Finding => this.orOld(key, undefined);
+  /** A read that this process's own queue has refused is sent again when there is room. */
+  readonly fromNoNode = (error: RingwayError | undefined, key: string): Finding => {
+    const gotThrough = (item: Item | undefined, node: Node): Finding => {
+      this.#backpressure.gotThrough();
+      return this.fromNode(item, node, key);
+    };
+    const room = this.#backpressure.after(error);
+    return (
+      room?.then(() => readAcross(this.fleet, key, gotThrough, this.fromNoNode, key)) ?? this.orOld(key, undefined)
+    );
+  };
 
   #entryIn(node: Node, key: string, { bytes }: Item): Entry | undefined {
     const entry = Entry.parse(bytes);

@@ -26,6 +26,8 @@ export class Hold {
   ours = false;
   /** How its last claim or put ended. */
   outcome: Outcome | undefined;
+  /** Whether the node has turned a put down for its size. */
+  isTooLarge = false;
   readonly #entries: Entries;
 
   constructor(entries: Entries, node: Node, key: string, version?: Version, entry?: Entry) {
@@ -83,7 +85,10 @@ export class Hold {
     return this.#send(
       entry,
       (version) => (version ? this.#follow(entry, version) : this.#putAgain(entry, tries)),
-      () => this.#note('failed'),
+      (error) => {
+        this.isTooLarge = error.code === 'VALUE_TOO_LARGE';
+        return this.#note('failed');
+      },
     );
   }
 
@@ -132,6 +137,7 @@ export class Hold {
   #follow(entry: Entry, version: Version): Outcome {
     this.#entries.chunks.retire(this.node, this.key, this.entry, entry);
     this.#entries.seen.note(this.key, this.node, version, entry);
+    this.#entries.noteStored(this.key, entry);
     this.version = version;
     this.entry = entry;
     this.ours = true;

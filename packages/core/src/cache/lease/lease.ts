@@ -1,3 +1,4 @@
+import type { Origin } from '../../fleet/fences.ts';
 import type { Fleet } from '../../fleet/fleet.ts';
 import type { Node } from '../../node/node.ts';
 import type { Plan } from '../../route/route.ts';
@@ -10,6 +11,8 @@ export const BRIEF_LEASE_MS = 500;
 
 /** How many rivals' placeholders on one replica a lease replaces before it makes do with a version. */
 const MAX_TAKEOVERS = 3;
+/** The longest that the placeholder of a dead process stays on its node. */
+const MAX_LINGERING_MS = 3_600_000;
 const NO_HOLDS: readonly Hold[] = [];
 
 export function createPlaceholder(fleet: Fleet, leaseMs: number, tokens?: readonly Token[], complete = false): Entry {
@@ -17,6 +20,18 @@ export function createPlaceholder(fleet: Fleet, leaseMs: number, tokens?: readon
   const leaseUntil = startedAt + leaseMs;
   const change = fleet.stamp;
   return Entry.create({ kind: Kind.placeholder, change, startedAt, expiresAt: 0, leaseUntil, tokens, complete });
+}
+
+/** A placeholder that nobody waits for. */
+export function createUnleased({ startedAt, change }: Origin, expiresAt: number): Entry {
+  return Entry.create({ kind: Kind.placeholder, change, startedAt, expiresAt, leaseUntil: startedAt });
+}
+
+/** A brief lease that its node keeps for long after it has run out, so that a slow process can still fill it. */
+export function createLingering(fleet: Fleet, leaseMs: number, loadTimeoutMs: number): Entry {
+  const brief = createPlaceholder(fleet, leaseMs);
+  const expiresAt = brief.startedAt + Math.min(loadTimeoutMs, MAX_LINGERING_MS);
+  return brief.revise({ expiresAt, leaseUntil: brief.leaseUntil });
 }
 
 /**
@@ -60,6 +75,10 @@ export class Lease {
     return this.#isSpent ? this.#first?.outcome : undefined;
   }
 
+  get isTooLarge(): boolean {
+    return this.#first?.isTooLarge === true;
+  }
+
   /** Names the lease to other processes. */
   get nonce(): string {
     return (this.#shown[0] as Entry).nonce;
@@ -94,7 +113,7 @@ export class Lease {
   }
 
   /** Whether a reader that has found `entry` has seen this lease. */
-  isShownBy({ nonce }: Entry): boolean {
+  isShownBy({ nonce }: Pick<Entry, 'nonce'>): boolean {
     return this.#shown.some((shown) => shown.nonce === nonce);
   }
 

@@ -1,6 +1,6 @@
 import { type Item, messageOf, RingwayError } from '@ringway/contract';
 import type { Node } from '../../node/node.ts';
-import { Entry, Kind, type Token } from '../entry/entry.ts';
+import { Entry, Kind } from '../entry/entry.ts';
 import { describeMark } from '../entry/keyspace.ts';
 import { hasValue, isFresh, isLeased, isTagList } from '../entry/lifetime.ts';
 import { manifestIn } from '../entry/manifest.ts';
@@ -61,7 +61,7 @@ async function describe(
   if (isTagList(entry)) return { ...NOTHING, bytes, state: 'missing' };
 
   const guards = await Promise.all(
-    entry.tokens.map(async (token) => ({ ...describeMark(token.mark), current: await isCurrent(marks, token) })),
+    entry.tokens.map(async (token) => ({ ...describeMark(token.mark), current: await marks.isCurrent(token) })),
   );
   const isValid =
     fleet.fences.admits(node, key, entry) && suits(entry, terms) && guards.every(({ current }) => current);
@@ -92,9 +92,4 @@ function stateOf(entry: Entry, isValid: boolean, now: number): CopyState {
   if (!isValid) return 'invalidated';
   if (isFresh(entry, now)) return entry.kind === Kind.value ? 'fresh' : 'absent';
   return hasValue(entry, now) ? 'stale' : 'expired';
-}
-
-async function isCurrent(marks: Marks, token: Token): Promise<boolean | undefined> {
-  const mismatch = await marks.check([token]);
-  return mismatch?.unanswered === undefined ? !mismatch : undefined;
 }

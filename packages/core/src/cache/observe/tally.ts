@@ -1,3 +1,4 @@
+import { Expiries } from './expiries.ts';
 import { HotKeys } from './hot-keys.ts';
 
 /** Namespaces may be opened for each tenant, and each count is a series in someone's metrics. */
@@ -11,6 +12,7 @@ export class Counts {
   fleetHits = 0;
   misses = 0;
   loads = 0;
+  readonly missReasons = { empty: 0, expired: 0, invalidated: 0, unavailable: 0, unreadable: 0 };
 
   constructor(namespace: string | undefined) {
     this.namespace = namespace;
@@ -35,6 +37,7 @@ export class Tally {
   audits = 0;
   mismatches = 0;
   readonly hotKeys: HotKeys;
+  readonly expiries = new Expiries();
   readonly #byNamespace = new Map<string | undefined, Counts>();
 
   constructor(random: () => number) {
@@ -53,8 +56,16 @@ export class Tally {
     return counts;
   }
 
-  total(counter: Exclude<keyof Counts, 'namespace'>): number {
+  total(counter: Exclude<keyof Counts, 'namespace' | 'missReasons'>): number {
     return this.namespaces.reduce((sum, counts) => sum + counts[counter], 0);
+  }
+
+  get missReasons(): Counts['missReasons'] {
+    const totals = new Counts(undefined).missReasons;
+    for (const reason of Object.keys(totals) as (keyof typeof totals)[]) {
+      for (const { missReasons } of this.namespaces) totals[reason] += missReasons[reason];
+    }
+    return totals;
   }
 
   localHit({ key, scope }: Read): void {
@@ -67,8 +78,9 @@ export class Tally {
     this.hotKeys.record(key, 'fleetHits');
   }
 
-  miss({ key, scope }: Read): void {
+  miss({ key, scope }: Read, reason: keyof Counts['missReasons']): void {
     scope.counts.misses++;
+    scope.counts.missReasons[reason]++;
     this.hotKeys.record(key, 'misses');
   }
 }

@@ -132,7 +132,7 @@ export class Claims {
     flight.isLost = found.rejected?.tokens.some((token) => this.#wasMisjudged(token)) === true;
     if (flight.isLost) return undefined;
     const keep = found.entry && hasValue(found.entry, clock.now()) ? found.entry : undefined;
-    flight.lease = new Lease(this.#entries, key, createPlaceholder(fleet, terms.leaseTtlMs, tokens, terms.tracked));
+    flight.lease = new Lease(this.#entries, key, createPlaceholder(fleet, terms.leaseTtlMs, tokens, terms.trackReads));
     return flight.lease.claim(fleet.route.plan(key), found, keep);
   }
 

@@ -3,6 +3,7 @@ import type { Context } from '../context.ts';
 import { conform } from '../entry/conform.ts';
 import { inNamespace } from '../entry/keyspace.ts';
 import { hasValue } from '../entry/lifetime.ts';
+import type { Dependencies } from '../tags/dependencies.ts';
 import type { Marks } from '../tags/marks.ts';
 import { suits } from '../tags/validity.ts';
 import type { Draft } from './draft.ts';
@@ -73,8 +74,8 @@ export class Answers {
    *     writer:                   commit, invalidate the tag
    *     late caller:                                        join
    */
-  async #isStillValid({ entry, stored }: Draft): Promise<boolean> {
-    return stored && !(await this.#marks.check(entry.tokens));
+  async #isStillValid({ entry, stored, guarded, storable }: Draft): Promise<boolean> {
+    return (stored || (guarded && !storable)) && !(await this.#marks.check(entry));
   }
 
   /** The caller that loaded a value is told why it cannot be used. One that shares it loads its own instead. */
@@ -93,12 +94,13 @@ export class Answers {
     }
   }
 
-  #accept(waiter: Waiter, { entry, stored }: Draft, value: unknown): void {
+  #accept(waiter: Waiter, draft: Draft, value: unknown): void {
     const { read } = waiter;
+    const { entry, stored } = draft;
     if (value === NONE) return;
     // A shared load may have been foreseen to add a tag that this call names, and then not have added it.
     if (stored && suits(entry, read.terms)) this.#hits.accept(read, entry, true);
-    else read.terms.parent?.forfeit();
+    else if (read.terms.parent) passOn(draft, read.terms.parent);
     this.give(waiter, value);
   }
 
@@ -132,4 +134,10 @@ export class Answers {
       new RingwayError('LOAD_FAILED', message, { cause, ...events.about(read.scope.keyspace.name, read.name) }),
     );
   }
+}
+
+/** A value that was not stored is no dependency. If it never will be, it passes on what it was made from. */
+function passOn({ entry, guarded, storable, hopeless }: Draft, parent: Dependencies): void {
+  if (hopeless || (guarded && !storable)) parent.passBy(entry, 'unstored');
+  else parent.forfeit();
 }

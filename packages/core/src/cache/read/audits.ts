@@ -1,5 +1,4 @@
-import { isDeepStrictEqual } from 'node:util';
-import { encodeValue } from '@ringway/codec';
+import { encodeValue, isSameValue } from '@ringway/codec';
 import type { CancelTimer } from '@ringway/contract';
 import { mapInChunks } from '../../batches.ts';
 import type { Context } from '../context.ts';
@@ -91,7 +90,7 @@ export class Audits {
     const reads = hits.map(({ read }) => read);
     const limits = reads[0]?.scope.limits;
     if (!limits || shutdown.closing || !limits.every(({ isFree }) => isFree)) return [];
-    const loaded = await withSlots(limits, shutdown, 0, () => callLoader(this.#context, reads, this.#hasTier));
+    const loaded = await withSlots(limits, shutdown, 0, () => callLoader(this.#context, reads, [], this.#hasTier));
     const compared = hits.map(({ read, entry }) => ({
       read,
       entry,
@@ -99,7 +98,7 @@ export class Audits {
       loaded: this.#asCached(loaded.valueFor(read.name), read),
     }));
     onCompared?.(compared.length);
-    return compared.filter(({ cached, loaded }) => !isDeepStrictEqual(cached, loaded));
+    return compared.filter(({ read, cached, loaded }) => !isSameValue(cached, loaded, read.terms));
   }
 
   /** What a hit would give, so that what the codec changes is no difference. */

@@ -51,8 +51,8 @@ export class Flight {
   }
 
   /** Whether its entry will have what the call asks of one. */
-  serves({ marks, tracked }: Terms): boolean {
-    return (this.read.terms.tracked || !tracked) && (marks === this.marks || covers(this.marks, marks));
+  serves({ marks, trackReads }: Terms): boolean {
+    return (this.read.terms.trackReads || !trackReads) && (marks === this.marks || covers(this.marks, marks));
   }
 
   end(): void {

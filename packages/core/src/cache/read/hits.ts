@@ -61,7 +61,7 @@ export class Hits {
   /** What was found, without its entry unless the read may use that. */
   async screen(read: Read, found: Found | undefined, markReads?: MarkReads): Promise<Found | undefined> {
     const objection = found?.entry && (await objectionTo(this.#marks, read.key, found.entry, read.terms, markReads));
-    read.unanswered = objection?.unanswered;
+    read.objection = objection;
     return objection ? withoutEntry(found as Found) : found;
   }
 
@@ -87,7 +87,8 @@ export class Hits {
   /** The caller is given an entry that its node holds: the local tier may copy it, and a tracked loader depends on it. */
   accept({ key, ticket, terms }: Read, entry: Entry, fresh: boolean): void {
     if (fresh && ticket) this.#tier?.admit(key, entry, ticket);
-    terms.parent?.inherit(key, entry);
+    if (fresh) terms.parent?.inherit(key, entry);
+    else terms.parent?.passBy(entry, 'stale');
     terms.onServed?.(entry);
   }
 
@@ -112,7 +113,7 @@ export class Hits {
         const copy = await Promise.resolve(chunks.get(other, read.key, entry as Entry)).catch(() => undefined);
         if (copy) return copy;
       }
-      read.unanswered = read.key;
+      read.objection = { unanswered: read.key };
       return undefined;
     });
   }

@@ -3,7 +3,9 @@ import { checkKeys } from '@ringway/options';
 import { preciseNow } from '../../emitter.ts';
 import type { Keys, ManyLoader } from '../api.ts';
 import type { Context } from '../context.ts';
-import { runAsLoader } from '../scope/running-loader.ts';
+import { isTracked } from '../entry/terms.ts';
+import type { Lease } from '../lease/lease.ts';
+import { enterLoader, runAsLoader, trackingAround } from '../scope/running-loader.ts';
 import { Dependencies } from '../tags/dependencies.ts';
 import type { Read } from './request.ts';
 
@@ -22,14 +24,16 @@ const LAZY_SIGNAL: PropertyDescriptor = {
 export class Loaded {
   /** What it read, if that was tracked. */
   readonly dependencies: Dependencies | undefined;
+  readonly keyCount: number;
   /** The TTLs that it chose, and the tags that it added. Most loaders do neither, so the maps are made on first use. */
   ttls: Map<string, number> | undefined;
   tags: Map<string, Set<string>> | undefined;
   #value: unknown;
   #values: ReadonlyMap<string, unknown> | undefined;
 
-  constructor(dependencies: Dependencies | undefined) {
+  constructor(dependencies: Dependencies | undefined, keyCount: number) {
     this.dependencies = dependencies;
+    this.keyCount = keyCount;
   }
 
   valueFor(name: string): unknown {
@@ -68,16 +72,20 @@ export class Loaded {
 
 /** Calls the loader of one call's reads under its deadline, and counts and reports the call. */
 export function callLoader(
-  { fleet, events, tally, shutdown }: Context,
+  { fleet, clock, events, tally, shutdown }: Context,
   reads: readonly Read[],
+  leases: readonly (Lease | undefined)[],
   hasTier: boolean,
 ): Promise<Loaded> {
   const first = reads[0] as Read;
-  const { loadTimeoutMs, tracked, lookup, parent } = first.terms;
+  const { terms } = first;
+  const { loadTimeoutMs, lookup, parent } = terms;
   const names = reads.map(({ name }) => name);
   // A lookup's value is made by its caller, so it may rest on anything that the caller's own loader has read.
-  const loaded = new Loaded(lookup ? parent : tracked ? new Dependencies(fleet) : undefined);
-  const running = !lookup && (tracked || hasTier) ? { dependencies: loaded.dependencies, ended: false } : undefined;
+  const track = (): Dependencies | undefined =>
+    lookup ? parent : new Dependencies(fleet, terms, leases, trackingAround(fleet)?.[0], clock.now());
+  const loaded = new Loaded(isTracked(terms) ? track() : undefined, reads.length);
+  const running = lookup ? undefined : enterLoader(loaded.dependencies, hasTier);
   const startedAt = events.wants('load') ? preciseNow() : undefined;
   first.scope.counts.loads++;
   return shutdown.within(
@@ -91,8 +99,8 @@ export function callLoader(
       } catch (error) {
         failure = { error };
       }
-      if (running) running.ended = true;
-      running?.dependencies?.close();
+      running?.dependencies?.close(clock.now());
+      running?.end();
       if (startedAt !== undefined) {
         const timing = { startedAt, durationMs: preciseNow() - startedAt };
         events.emit('load', {

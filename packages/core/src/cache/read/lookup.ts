@@ -32,7 +32,8 @@ export function lookup(
             resolve({ value: undefined, lease: new LentLease(lookup.flight as Flight, context, give, read, mayStore) });
           });
     // There is no loader whose reads could be tracked, unless the lookup is itself made in one.
-    const read = reads.readOne(scope, { ...terms, tracked: false, lookup }, name, lend);
+    const trackReads = terms.trackReads ? undefined : terms.trackReads;
+    const read = reads.readOne(scope, { ...terms, trackReads, lookup }, name, lend);
     read.then((value) => resolve({ value, lease: undefined }), reject);
   });
 }

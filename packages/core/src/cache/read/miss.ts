@@ -1,7 +1,8 @@
 import { mapInChunks, visitInChunks } from '../../batches.ts';
 import { closedError } from '../../refusals.ts';
 import type { Context } from '../context.ts';
-import type { Entry } from '../entry/entry.ts';
+import { type Entry, Kind } from '../entry/entry.ts';
+import { isLeased } from '../entry/lifetime.ts';
 import type { FleetFilter } from '../filter/fleet-filter.ts';
 import type { Entries } from '../lease/entries.ts';
 import { lendSlots, withSlots } from '../scope/slots.ts';
@@ -108,7 +109,9 @@ export class Misses {
 
   async #askFilter(filter: FleetFilter, waiter: Waiter): Promise<void> {
     const { name, terms, found } = waiter.read;
-    const block = found?.entry ? undefined : await filter.denialOf(name);
+    const mayExist =
+      found?.entry && (found.entry.kind !== Kind.placeholder || isLeased(found.entry, this.#context.clock.now()));
+    const block = mayExist ? undefined : await filter.denialOf(name);
     if (!block) return;
     // Adding the key rewrites its block, so a value that is made from this answer depends on that.
     terms.parent?.inherit(filter.blockKeyOf(name), block);
@@ -157,6 +160,7 @@ export class Misses {
       return callLoader(
         this.#context,
         flights.map(({ read }) => read),
+        flights.map(({ lease }) => lease),
         this.#hasTier,
       );
     });

@@ -1,4 +1,4 @@
-import type { Item } from '@ringway/contract';
+import type { Item, RingwayError } from '@ringway/contract';
 import { hitsOf, mapChunks } from '../../batches.ts';
 import type { Node } from '../../node/node.ts';
 import { readAcross } from '../../route/read-across.ts';
@@ -6,13 +6,14 @@ import { readManyAcross } from '../../route/read-many-across.ts';
 import type { Loader, ManyLoader } from '../api.ts';
 import type { Context } from '../context.ts';
 import type { Entry } from '../entry/entry.ts';
-import { isDueForRefresh, isFresh } from '../entry/lifetime.ts';
+import { isDueForRefresh, isFresh, longestLifeMs } from '../entry/lifetime.ts';
 import { isChunked } from '../entry/manifest.ts';
-import type { Terms } from '../entry/terms.ts';
-import { type Entries, type Found, isFromHolder, withoutEntry } from '../lease/entries.ts';
+import { isTracked, type Terms } from '../entry/terms.ts';
+import { type Entries, type Finding, type Found, isFromHolder, withoutEntry } from '../lease/entries.ts';
 import { runningLoader } from '../scope/running-loader.ts';
 import type { Scope } from '../scope/scope.ts';
 import type { Transactions } from '../scope/transactions.ts';
+import type { Dependencies } from '../tags/dependencies.ts';
 import type { Marks } from '../tags/marks.ts';
 import { isValidAtOnce, suits } from '../tags/validity.ts';
 import type { Copies } from '../tier/copies.ts';
@@ -20,7 +21,11 @@ import type { LocalTier, Ticket } from '../tier/local-tier.ts';
 import { Audits } from './audits.ts';
 import { Hits, NONE } from './hits.ts';
 import { Misses } from './miss.ts';
+import { reasonFor } from './miss-reason.ts';
 import { type Batch, Read, type ReadTerms } from './request.ts';
+
+/** A placeholder that stands for a miss lasts as long as the value that depends on it, within this limit. */
+const MAX_MISS_LIFE_MS = 24 * 3_600_000;
 
 /** The path of a read. A hit is a straight line: the local tier, one request, the header, the value. */
 export class Reads {
@@ -80,22 +85,23 @@ export class Reads {
     // The loader is tracked as its first read asks, so the strictest go first.
     const inOrder = reads
       .filter((read) => missed.has(read))
-      .sort((one, other) => +other.terms.tracked - +one.terms.tracked);
+      .sort((one, other) => strictness(other.terms) - strictness(one.terms));
     const loading = this.#misses.loadEach(inOrder);
     return reads.map((read, index) => loading.get(read) ?? values[index]);
   }
 
   /**
    * Adds to a read's terms what follows from where it is made. Inside a loader it bypasses the local tier, or an old
-   * copy would be stored in the fleet as part of a new value. Inside a tracked loader it is tracked too.
+   * copy would be stored in the fleet as part of a new value. A strict loader's reads are strict too.
    */
   termsHere(scope: Scope, terms: ReadTerms): ReadTerms {
     const loader = scope.holdsSessions ? undefined : runningLoader();
     const transaction = this.#transactions.around(scope);
     if (!loader && !transaction) return terms;
     const parent = loader?.dependencies?.owner === this.#context.fleet ? loader.dependencies : undefined;
-    if (!parent) loader?.dependencies?.forfeit('its loader read from another cache, whose writes cannot be followed');
-    return { ...terms, local: false, tracked: terms.tracked || parent !== undefined, parent, transaction };
+    if (!parent) loader?.dependencies?.leaveOut('otherCache');
+    const trackReads = terms.trackReads ?? parent?.terms.trackReads;
+    return { ...terms, local: false, trackReads, parent, transaction };
   }
 
   stop(): void {
@@ -208,9 +214,10 @@ export class Reads {
     const { entry } = found;
     const now = clock.now();
     const isPlain = entry && isValidAtOnce(entry, read.terms) && !read.terms.schema && !isChunked(entry);
-    if (!isPlain || !isFresh(entry, now) || isDue(read, entry, now)) return this.#lookCloser(read, found);
+    if (!isPlain || !isFresh(entry, now) || isDue(read, entry, now))
+      return this.#lookCloser(read, this.#entries.orOld(read.key, found));
     const value = this.#hits.decode(read, entry);
-    if (value === NONE) return this.#lookCloser(read, withoutEntry(found));
+    if (value === NONE) return this.#lookCloser(read, this.#entries.orOld(read.key, withoutEntry(found)));
     this.#hits.accept(read, entry, true);
     tally.fleetHit(read);
     if (read.terms.audit > 0) this.#audits.consider(read, entry);
@@ -218,11 +225,11 @@ export class Reads {
     return value;
   };
 
-  readonly #fromNoNode = (_: unknown, read: Read): unknown => this.#lookCloser(read, undefined);
+  readonly #fromNoNode = (error: RingwayError | undefined, read: Read): unknown =>
+    this.#lookCloser(read, this.#entries.fromNoNode(error, read.key));
 
   /** Anything but a plain hit: an empty key, the old fleet, tokens, a schema, chunks, or an entry that is getting old. */
-  #lookCloser(read: Read, found: Found | undefined): unknown {
-    const finding = this.#entries.orOld(read.key, found);
+  #lookCloser(read: Read, finding: Finding): unknown {
     if (finding instanceof Promise || finding?.entry) return this.#judge(read, finding);
     read.found = finding;
     return this.#miss(read, finding);
@@ -242,17 +249,39 @@ export class Reads {
   }
 
   #miss(read: Read, seen: Found | undefined): unknown {
-    const { tally, shutdown, fleet } = this.#context;
+    const { tally, shutdown, fleet, clock } = this.#context;
     const { terms, batch } = read;
-    tally.miss(read);
+    const { parent } = terms;
+    tally.miss(read, reasonFor(read, seen, tally.expiries, clock.now()));
+    if (read.loads) parent?.forgetMiss(read.key);
     const loading = read.loads && !batch ? this.#misses.load([read]) : undefined;
     shutdown.leave();
     if (read.loads) return batch ? void batch.misses.push(read) : loading;
-    terms.parent?.missed();
+    const unanswered = isFromHolder(seen) ? read.objection?.unanswered : read.key;
+    if (unanswered === undefined) return parent && shutdown.track(this.#dependOnMiss(read, seen as Found, parent));
+    parent?.forfeit();
     // A strict read reports a miss only if every node that it rests on has answered.
-    const unanswered = terms.strict ? (isFromHolder(seen) ? read.unanswered : read.key) : undefined;
-    const silent = unanswered === undefined ? undefined : fleet.replicasOf(unanswered)[0];
+    const silent = terms.strict ? fleet.replicasOf(unanswered)[0] : undefined;
     return silent && Promise.reject(silent.unavailable());
+  }
+
+  /**
+   * A loader that misses a key depends on what the key holds, and on the tags that it named. Those tokens are taken
+   * before it is answered, since it may go on to read the row from the database.
+   */
+  async #dependOnMiss({ key, terms, markReads }: Read, seen: Found, parent: Dependencies): Promise<undefined> {
+    if (terms.transaction) return void parent.forfeit();
+    if (seen.isForeign) return void parent.leaveOut('failed');
+    if (!parent.wantsMiss()) return undefined;
+    const lifeMs = Math.min(longestLifeMs(parent.terms) + parent.terms.loadTimeoutMs, MAX_MISS_LIFE_MS);
+    const [held, tokens] = await Promise.all([
+      this.#entries.holdOpen(key, seen, lifeMs),
+      this.#marks.acquire(terms.marks, terms, this.#context.clock.now() + lifeMs, markReads),
+    ]);
+    if (!held || !tokens.every((token) => token !== undefined)) return void parent.forfeit();
+    parent.missed(key, held);
+    parent.adopt(tokens);
+    return undefined;
   }
 
   #ticket({ local }: Terms): Ticket | undefined {
@@ -267,4 +296,8 @@ export class Reads {
 function isDue(read: Read, entry: Entry, now: number): boolean {
   const { refreshAhead, transaction } = read.terms;
   return isDueForRefresh(entry, refreshAhead, now, read.chance) && read.takesStale && !transaction;
+}
+
+function strictness(terms: Terms): number {
+  return Number(isTracked(terms)) + Number(terms.trackReads === true);
 }

@@ -4,7 +4,7 @@ import { type Terms, termsForKey } from '../entry/terms.ts';
 import type { Found } from '../lease/entries.ts';
 import type { Scope } from '../scope/scope.ts';
 import type { Dependencies } from '../tags/dependencies.ts';
-import type { MarkReads } from '../tags/marks.ts';
+import type { MarkReads, Mismatch } from '../tags/marks.ts';
 import type { Needs } from '../tags/validity.ts';
 import type { Ticket } from '../tier/local-tier.ts';
 import type { Flight } from './flights.ts';
@@ -62,8 +62,8 @@ export class Read {
   /** What its latest look at the key found, and the reads of marks that judged it. An entry in `found` is valid. */
   found: Found | undefined = undefined;
   markReads: MarkReads | undefined;
-  /** The key of a mark or chunk that the look needed, and whose node did not answer. */
-  unanswered: string | undefined = undefined;
+  /** Set if that look rejected the entry for its tokens, or could not reach its marks or chunks. */
+  objection: Mismatch | undefined = undefined;
   /** The nonce of an entry that it could not decode. A read that waits may meet it at every look. */
   unreadable: string | undefined = undefined;
   /** The answer to a miss. */

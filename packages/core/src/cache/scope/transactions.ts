@@ -38,7 +38,7 @@ export class Transaction {
   }
 
   outdates(key: string, entry: Entry): boolean {
-    const isNamedHere = this.#keys.has(key) || entry.tokens.some(({ mark }) => this.#keys.has(markKey(mark)));
+    const isNamedHere = this.#keys.has(key) || entry.marks().some((mark) => this.#keys.has(markKey(mark)));
     return isNamedHere || this.#outer?.outdates(key, entry) === true;
   }
 

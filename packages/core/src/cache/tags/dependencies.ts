@@ -1,46 +1,114 @@
-import type { Entry, Token } from '../entry/entry.ts';
-import { isNamed, TokenPrefix } from '../entry/keyspace.ts';
+import { type Entry, Kind, type Token, tokenBytes } from '../entry/entry.ts';
+import { isNamed, markKey, TokenPrefix } from '../entry/keyspace.ts';
+import type { Terms } from '../entry/terms.ts';
+import type { Lease } from '../lease/lease.ts';
 
 /** The most tokens on one entry. Each costs every hit a read. */
 export const MAX_DEPENDENCIES = 1024;
 
-export const TOO_MANY_DEPENDENCIES = `it depends on more than ${MAX_DEPENDENCIES} keys and tags`;
+/** What a loader may do that no token can ever guard, so that the next load would end the same way. */
+export const UNGUARDABLE = {
+  tooMany: `it depends on more than ${MAX_DEPENDENCIES} keys and tags, or on more than its entry or batch has room for`,
+  otherCache: 'its loader read from another cache, whose writes cannot be followed',
+  update: 'its loader called update',
+  unfinished: 'its loader returned before one of its reads had ended',
+  ownKey: 'its loader read a key that it was loading',
+  ownWrite: 'its loader changed a key or tag that it had read',
+  failed: 'one of the reads of its loader failed',
+  unstored: 'its loader read a value that cannot be stored',
+  stale: 'its loader read a value that was stale, or is fresh for less time than the load takes',
+} as const;
+export type Unguardable = keyof typeof UNGUARDABLE;
+
+/** The times of the value that a token came with. */
+interface Times {
+  readonly freshUntil: number;
+  readonly expiresAt: number;
+  /** How long it was fresh in all. */
+  readonly freshMs: number;
+}
+
+interface Dependency extends Token {
+  readonly times: Times;
+  /** Whether it stands for a key on which a `get` missed. */
+  readonly isMiss: boolean;
+}
+
+/** What a value may be stored with. */
+export interface Guards {
+  readonly tokens: readonly Token[];
+  /** For each token, the bytes that it takes in an entry together with those before it. */
+  readonly sizes: readonly number[];
+  /** The earliest among the values read. */
+  readonly bounds: { readonly freshUntil: number; readonly expiresAt: number };
+}
+
+const TIMELESS: Times = { freshUntil: Infinity, expiresAt: Infinity, freshMs: Infinity };
 
 /**
  * What a tracked loader has read through its cache: each value's tokens, which were read before that value's own
- * data, and a token for the value itself. A read that cannot be guarded so keeps the result from being stored.
+ * data, and a token for the value itself. After a race with a write, or while a node is down, the result is not
+ * stored. What can never be guarded is left out, unless `trackReads` is true: that result is not stored either.
  */
 export class Dependencies {
   /** Stands for the cache whose keys these are. */
   readonly owner: object;
-  /** The earliest among the values read. */
-  readonly bounds = { freshUntil: Infinity, expiresAt: Infinity };
-  /** False once a read could not be guarded. */
+  /** The loader's own. */
+  readonly terms: Terms;
+  /** False if the result must not be stored. */
   guarded = true;
-  /** Why not, if the next load would end the same way. A race with a write needs no telling. */
-  flaw: string | undefined;
-  readonly #tokens = new Map<string, Token>();
+  /** False if the tokens do not cover all that the result was made from. */
+  complete = true;
+  /** The first thing that could not be guarded. */
+  leftOut: Unguardable | undefined;
+  /** False for the many loaders that read nothing through the cache. */
+  hasRead = false;
+  readonly #startedAt: number;
+  readonly #leases: readonly (Lease | undefined)[];
+  readonly #outer: Dependencies | undefined;
+  #leasesByKey: ReadonlyMap<string | undefined, Lease | undefined> | undefined;
+  /** By the stored key that each is checked against. */
+  #tokens: Map<string, Dependency> | undefined;
+  /** The keys that the loader has written while reads were running, which may yet bring their old tokens. */
+  #overtaken: Set<string> | undefined;
+  #hasChangedOne = false;
   #unfinished = 0;
+  #misses = 0;
+  #guards: Guards | undefined;
 
-  constructor(owner: object) {
+  constructor(
+    owner: object,
+    terms: Terms,
+    leases: readonly (Lease | undefined)[],
+    outer: Dependencies | undefined,
+    now: number,
+  ) {
     this.owner = owner;
+    this.terms = terms;
+    this.#leases = leases;
+    this.#outer = outer;
+    this.#startedAt = now;
   }
 
-  get tokens(): Token[] {
-    return [...this.#tokens.values()];
+  get isStrict(): boolean {
+    return this.terms.trackReads === true;
   }
 
   /** Follows a read to its end. One that fails may have shaped the result all the same. */
   follow<T>(read: Promise<T>): Promise<T> {
+    this.hasRead = true;
     this.#unfinished++;
+    const end = (): void => {
+      if (--this.#unfinished === 0) this.#overtaken = undefined;
+    };
     return read.then(
       (value) => {
-        this.#unfinished--;
+        end();
         return value;
       },
       (error: unknown) => {
-        this.#unfinished--;
-        this.forfeit();
+        end();
+        this.leaveOut('failed');
         throw error;
       },
     );
@@ -48,35 +116,131 @@ export class Dependencies {
 
   /** Takes on an entry that its node holds under `key`. */
   inherit(key: string, entry: Entry): void {
-    this.bounds.freshUntil = Math.min(this.bounds.freshUntil, entry.freshUntil);
-    this.bounds.expiresAt = Math.min(this.bounds.expiresAt, entry.expiresAt);
-    this.#add(TokenPrefix.entry + key, entry.nonce);
-    for (const { mark, value } of entry.tokens) {
+    if (this.#isLoading(key, entry.nonce)) return void this.leaveOut('ownKey');
+    const { freshUntil, expiresAt } = entry;
+    const times = { freshUntil, expiresAt, freshMs: freshUntil - entry.startedAt - entry.costMs };
+    this.complete &&= entry.complete;
+    this.#add(TokenPrefix.entry + key, entry.nonce, times);
+    this.adopt(entry.tokens, times);
+  }
+
+  /** Leaves out a value that cannot be a dependency, but not what it was made from. */
+  passBy(entry: Entry, why: Unguardable): void {
+    this.adopt(entry.tokens);
+    this.leaveOut(why);
+  }
+
+  adopt(tokens: readonly Token[], times = TIMELESS): void {
+    for (const { mark, value } of tokens) {
       const bare = isNamed(mark) ? mark : mark.slice(1);
-      this.#add(mark[0] === TokenPrefix.entry ? mark : TokenPrefix.inherited + bare, value);
+      this.#add(mark[0] === TokenPrefix.entry ? mark : TokenPrefix.inherited + bare, value, times);
     }
   }
 
-  /** No token can stand for an empty key: a write leaves it just as empty. */
-  missed(): void {
-    this.forfeit("its loader's get missed; use getOrLoad there");
+  /** Says whether a `get` that has missed should find out what its key holds, and tell `missed`. */
+  wantsMiss(): boolean {
+    if (++this.#misses > MAX_DEPENDENCIES) this.leaveOut('tooMany');
+    return this.guarded && this.#misses <= MAX_DEPENDENCIES;
   }
 
-  forfeit(flaw?: string): void {
+  /** Any write of the key replaces or removes `held`. */
+  missed(key: string, held: Entry): void {
+    this.#add(TokenPrefix.entry + key, held.nonce, TIMELESS, true);
+  }
+
+  /** The loader fills a key that it has missed, and will depend on that value instead. Says whether it had missed it. */
+  forgetMiss(key: string): boolean {
+    return this.#tokens?.get(key)?.isMiss === true && this.#tokens.delete(key);
+  }
+
+  /**
+   * The loader writes these stored keys. Their tokens would be outdated after every load, so they are left out. A key
+   * that it `sets` after a miss is spared, since the new entry can take the place of the miss.
+   */
+  wrote(keys: readonly string[], sets: boolean): void {
+    if (this.isStrict || !this.hasRead) return;
+    for (const key of keys) {
+      const known = this.#tokens?.get(key);
+      if (sets && known?.isMiss) continue;
+      if (this.#unfinished > 0) this.#overtaken = (this.#overtaken ?? new Set()).add(key);
+      if (known) this.#drop(key);
+    }
+  }
+
+  /** The loader's own `set` has ended. */
+  stored(key: string, entry: Entry): void {
+    if (entry.kind === Kind.value && this.forgetMiss(key)) this.inherit(key, entry);
+  }
+
+  /** The result must not be stored this time. */
+  forfeit(): void {
+    this.hasRead = true;
     this.guarded = false;
-    this.flaw ??= flaw;
-    this.#tokens.clear();
+    this.#tokens = undefined;
   }
 
-  /** The loader has returned. */
-  close(): void {
-    if (this.#unfinished > 0) this.forfeit('its loader returned before one of its reads had ended');
+  leaveOut(what: Unguardable): void {
+    this.leftOut ??= what;
+    this.complete = false;
+    if (this.isStrict) this.forfeit();
   }
 
-  #add(mark: string, value: string): void {
-    if (!this.guarded) return;
-    // Two values for one mark mean that a write came between two reads.
-    if ((this.#tokens.get(mark)?.value ?? value) !== value) this.forfeit();
-    else if (this.#tokens.set(mark, { mark, value }).size > MAX_DEPENDENCIES) this.forfeit(TOO_MANY_DEPENDENCIES);
+  /** The loader has returned. What its unfinished reads bring is ignored. */
+  close(now: number): void {
+    if (this.#unfinished > 0) this.leaveOut('unfinished');
+    if (this.hasRead) this.#guards = this.guards(now);
+    this.#tokens = undefined;
+  }
+
+  /** Before `close`, it gives those of the reads so far. */
+  guards(now: number): Guards | undefined {
+    if (this.#guards || !this.#tokens) return this.#guards;
+    const tokens: Token[] = [];
+    const sizes: number[] = [];
+    const bounds = { freshUntil: Infinity, expiresAt: Infinity };
+    for (const dependency of this.#tokens.values()) {
+      const { freshUntil, expiresAt, freshMs } = dependency.times;
+      if (freshUntil <= now) {
+        // A value that merely ran out during this load will last through the next.
+        if (freshMs > now - this.#startedAt) this.forfeit();
+        else this.leaveOut('stale');
+        continue;
+      }
+      bounds.freshUntil = Math.min(bounds.freshUntil, freshUntil);
+      bounds.expiresAt = Math.min(bounds.expiresAt, expiresAt);
+      sizes.push((sizes.at(-1) ?? 0) + tokenBytes(dependency.mark));
+      tokens.push(dependency);
+    }
+    return { tokens, sizes, bounds };
+  }
+
+  /** Whether the entry shows the lease of this loader, or of one around it, and so is about to be replaced. */
+  #isLoading(key: string, nonce: string): boolean {
+    this.#leasesByKey ??= new Map(this.#leases.map((lease) => [lease?.key, lease]));
+    if (this.#leasesByKey.get(key)?.isShownBy({ nonce })) return true;
+    return this.#outer === undefined ? false : this.#outer.#isLoading(key, nonce);
+  }
+
+  #add(mark: string, value: string, times: Times, isMiss = false): void {
+    if (!this.guarded || this.#guards) return;
+    const key = markKey(mark);
+    if (this.#overtaken?.has(key)) return void this.#drop(key);
+    if (this.#isLoading(key, value)) return void this.leaveOut('ownKey');
+    this.#tokens ??= new Map();
+    const known = this.#tokens.get(key);
+    if (known && known.value !== value) {
+      // A write came between two reads. If it was the loader's own, every load would meet it.
+      if (!this.#hasChangedOne) return void this.forfeit();
+    } else if (known && known.times.freshUntil >= times.freshUntil) {
+      return;
+    }
+    if (!known && this.#tokens.size >= MAX_DEPENDENCIES) this.leaveOut('tooMany');
+    else this.#tokens.set(key, { mark, value, times, isMiss });
+  }
+
+  #drop(key: string): void {
+    this.#tokens?.delete(key);
+    this.#hasChangedOne = true;
+    this.leaveOut('ownWrite');
   }
 }

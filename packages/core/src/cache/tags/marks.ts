@@ -6,8 +6,9 @@ import { isNamed, markKey, TokenPrefix } from '../entry/keyspace.ts';
 import { isLeased, longestLifeMs } from '../entry/lifetime.ts';
 import type { Terms } from '../entry/terms.ts';
 import { pollDelayMs } from '../lease/backoff.ts';
-import { type Entries, type Found, isFromHolder } from '../lease/entries.ts';
-import { BRIEF_LEASE_MS, createPlaceholder, Lease } from '../lease/lease.ts';
+import type { Entries, Found } from '../lease/entries.ts';
+import { BRIEF_LEASE_MS, createLingering, Lease } from '../lease/lease.ts';
+import { type MarkRead, MarkReader, whenAnswered } from './mark-reader.ts';
 
 /** Enough looks to outlast the lease of a process that died while it made the mark. */
 const MAX_LOOKS = 24;
@@ -15,7 +16,7 @@ const MAX_LOOKS = 24;
 const MAX_LOSSES = 2;
 
 /** The reads of marks that one call has made in one look at its keys, which all of those go by. */
-export type MarkReads = Map<string, Promise<Found | undefined>>;
+export type MarkReads = Map<string, MarkRead>;
 
 /** `wasMissing` if the first read of its mark found none. */
 export type Acquired = (Token & { readonly wasMissing: boolean }) | undefined;
@@ -33,7 +34,7 @@ export const OUTDATED: Mismatch = { unanswered: undefined };
  */
 export class Marks {
   readonly #entries: Entries;
-  readonly #reads = new SharedWork<Found | undefined>();
+  readonly #reader: MarkReader;
   readonly #extensions = new SharedWork<void>();
   /** The latest time that the callers of each waiting extension ask for. */
   readonly #wanted = new Map<string, number>();
@@ -42,13 +43,14 @@ export class Marks {
 
   constructor(entries: Entries) {
     this.#entries = entries;
+    this.#reader = new MarkReader(entries);
   }
 
   /** Sends the reads of the marks that a call names, so that they travel with its read of the entry. */
   readAhead(marks: readonly string[], reads: MarkReads): void {
     for (let index = 0; index < marks.length && reads.size < CHUNK_KEYS; index++) {
       const mark = marks[index] as string;
-      if (!reads.has(mark)) void this.#read(mark, reads);
+      if (!reads.has(mark)) this.#read(mark, reads);
     }
   }
 
@@ -56,23 +58,30 @@ export class Marks {
    * Gives `undefined` if every token is current. An entry may be newer than a read in `reads`, so a mark that
    * disagrees is read again. One that is missing needs no second look: a load will try to make it, and so find out.
    */
-  async check(tokens: readonly Token[], reads?: MarkReads): Promise<Mismatch | undefined> {
-    const earlier = tokens.map(({ mark }) => reads?.get(mark));
-    // One entry's tokens are fewer than a chunk, so all are read at once.
-    const answers = tokens.map(({ mark }, index) => earlier[index] ?? this.#read(mark, reads));
-    const doubtful: Token[] = [];
-    let mismatch: Mismatch | undefined;
-    for (let index = 0; index < tokens.length; index++) {
-      const token = tokens[index] as Token;
-      const found = await answers[index];
-      if (holds(found?.entry, token)) continue;
-      if (earlier[index] && (isMark(found?.entry) || !isNamed(token.mark))) doubtful.push(token);
-      else mismatch = isFromHolder(found) ? (mismatch ?? OUTDATED) : { unanswered: markKey(token.mark) };
+  async check(entry: Entry, reads?: MarkReads): Promise<Mismatch | undefined> {
+    const answers = this.#readAll(entry, reads);
+    const earlier = reads && new Set(answers.filter(({ batch }) => batch.isSent));
+    await whenAnswered(answers);
+    let outdated = entry.tokensOtherThan(answers);
+    const marks = earlier?.size && outdated.length > 0 ? entry.marks() : undefined;
+    if (marks) {
+      for (const place of outdated) {
+        const [mark, answer] = [marks[place] as string, answers[place] as MarkRead];
+        if (earlier?.has(answer) && (isMark(answer.found?.entry) || !isNamed(mark)))
+          answers[place] = this.#read(mark, reads);
+      }
+      await whenAnswered(answers);
+      outdated = entry.tokensOtherThan(answers);
     }
-    if (doubtful.length === 0) return mismatch;
-    for (const { mark } of doubtful) reads?.delete(mark);
-    const second = await this.check(doubtful, reads);
-    return mismatch?.unanswered ? mismatch : (second ?? mismatch);
+    if (outdated.length === 0) return undefined;
+    return { unanswered: outdated.map((place) => answers[place]).find((answer) => !answer?.isAnswered)?.key };
+  }
+
+  /** `undefined` if the mark's node does not answer. */
+  async isCurrent({ mark, value }: Token): Promise<boolean | undefined> {
+    const answer = this.#read(mark);
+    await answer.batch.answered;
+    return answer.token === value || (answer.isAnswered ? false : undefined);
   }
 
   /**
@@ -80,7 +89,9 @@ export class Marks {
    * all are made to last past `until`. It goes by `reads` where that has an answer.
    */
   async acquire(marks: readonly string[], terms: Terms, until: number, reads?: MarkReads): Promise<Acquired[]> {
-    const found = await awaitEach(marks, (mark) => reads?.get(mark) ?? this.#read(mark));
+    const answers = marks.map((mark) => reads?.get(mark) ?? this.#read(mark));
+    await whenAnswered(answers);
+    const found = answers.map((answer) => answer.found);
     const entries = await awaitEach([...marks.keys()], (index) => {
       const seen = found[index];
       if (!seen || isMark(seen.entry)) return seen?.entry;
@@ -119,13 +130,14 @@ export class Marks {
 
   /** Makes the marks live past `until`, and gives the tokens that are no longer current. */
   async outlive(tokens: readonly Token[], until: number): Promise<Token[]> {
-    const found = await awaitEach(tokens, ({ mark }) => this.#read(mark));
+    const answers = tokens.map(({ mark }) => this.#read(mark));
+    await whenAnswered(answers);
     const outdated: Token[] = [];
     const shortLived: Token[] = [];
     tokens.forEach((token, index) => {
-      const entry = found[index]?.entry;
-      if (!entry || !holds(entry, token)) outdated.push(token);
-      else if (entry.kind === Kind.mark && entry.expiresAt < until) shortLived.push(token);
+      const { token: current, found } = answers[index] as MarkRead;
+      if (current !== token.value) outdated.push(token);
+      else if ((found?.entry?.expiresAt ?? Infinity) < until) shortLived.push(token);
     });
     await awaitEach(shortLived, (token) => this.#extend(token, until));
     return outdated;
@@ -136,10 +148,14 @@ export class Marks {
     if (this.#making.size > 0) for (const key of keys) this.#making.delete(key);
   }
 
-  #read(mark: string, reads?: MarkReads): Promise<Found | undefined> {
-    const key = markKey(mark);
-    const read = this.#reads.next(key, () => this.#entries.find(key));
-    reads?.set(mark, read);
+  #readAll(entry: Entry, reads: MarkReads | undefined): MarkRead[] {
+    return entry.marks().map((mark) => reads?.get(mark) ?? this.#read(mark, reads));
+  }
+
+  /** Of a page's many dependencies `reads` keeps none, since no load will ask for their tokens. */
+  #read(mark: string, reads?: MarkReads): MarkRead {
+    const read = this.#reader.read(mark);
+    if (isNamed(mark) || mark[0] === TokenPrefix.added) reads?.set(mark, read);
     return read;
   }
 
@@ -157,20 +173,25 @@ export class Marks {
   async #make(key: string, first: Found, terms: Terms): Promise<Entry | undefined> {
     const { fleet, clock } = this.#entries;
     let found: Found | undefined = first;
+    let leaseMs = BRIEF_LEASE_MS;
     for (let looks = 0, losses = 0; found && looks < MAX_LOOKS; looks++) {
       if (isMark(found.entry)) return found.entry;
       if (found.entry && isLeased(found.entry, clock.now())) {
         await sleep(clock, pollDelayMs(looks));
       } else {
-        const lease = new Lease(this.#entries, key, createPlaceholder(fleet, BRIEF_LEASE_MS));
+        const lease = new Lease(this.#entries, key, createLingering(fleet, leaseMs, terms.loadTimeoutMs));
         await lease.claim(fleet.route.plan(key), found);
         if (lease.refusal === 'unavailable') break;
         const mark = createMark(lease.placeholder, terms);
         const outcome = lease.refusal ?? (await lease.fill(mark));
         if (outcome === 'done') return mark;
         if (outcome === 'failed') await lease.release();
+        // A process too busy to fill its lease in time has lost it to a rival, not to an invalidation.
+        const tookMs = clock.now() - lease.placeholder.startedAt;
+        const wasLate = outcome === 'replaced' && tookMs >= leaseMs && leaseMs < terms.leaseTtlMs;
+        if (wasLate) leaseMs = Math.min(4 * tookMs, terms.leaseTtlMs);
         // A token that no mark holds is outdated from the start, so a tag that is always invalidated starves nobody.
-        if (outcome !== 'failed' && found.node.serving && ++losses === MAX_LOSSES) return mark;
+        else if (outcome !== 'failed' && found.node.serving && ++losses === MAX_LOSSES) return mark;
       }
       found = await this.#entries.find(key);
     }
@@ -204,10 +225,6 @@ function createMark({ startedAt, change }: Entry, terms: Terms): Entry {
   const expiresAt = startedAt + 2 * (longestLifeMs(terms) + terms.leaseTtlMs);
   const payload = { bytes: randomNonce(), codec: 0, compressed: false };
   return Entry.create({ kind: Kind.mark, change, startedAt, expiresAt, payload });
-}
-
-function holds(entry: Entry | undefined, { mark, value }: Token): boolean {
-  return (mark[0] === TokenPrefix.entry ? entry?.nonce : tokenIn(entry)) === value;
 }
 
 function isMark(entry: Entry | undefined): boolean {

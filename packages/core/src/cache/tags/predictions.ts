@@ -2,6 +2,7 @@ import { LocalCache } from '@ringway/local';
 import { MAX_TAGS } from '@ringway/options';
 import { Entry, Kind, storedBytes } from '../entry/entry.ts';
 import { isNamed, TokenPrefix } from '../entry/keyspace.ts';
+import { isTagList } from '../entry/lifetime.ts';
 
 const MAX_REMEMBERED_KEYS = 10_000;
 const MAX_REMEMBERED_BYTES = 16 * 1024 * 1024;
@@ -18,8 +19,8 @@ export class Predictions {
 
   /** The marks that the call names, those that earlier calls named on the key's `last` entry, and the predicted. */
   marksFor(key: string, named: readonly string[], last: Entry | undefined): readonly string[] {
-    if (!last?.tokens.length && !this.#lists) return named;
-    const listed = last?.tokens.map(({ mark }) => mark) ?? [];
+    if (!last?.hasTokens && !this.#lists) return named;
+    const listed = last?.marks() ?? [];
     const kept = new Set([...named, ...listed.filter(isNamed)]);
     const marks = kept.size <= MAX_TAGS ? kept : new Set(named);
     const added = listed.filter((mark) => mark[0] === TokenPrefix.added);
@@ -41,7 +42,12 @@ export class Predictions {
 }
 
 /** What is stored in place of a value whose added tags were not foreseen: their list, for the next load. */
-export function listEntry({ startedAt, change, expiresAt }: Entry, marks: readonly string[]): Entry {
+export function listEntry({ startedAt, change, expiresAt }: Entry, marks: readonly string[], misses: number): Entry {
   const tokens = marks.map((mark) => ({ mark, value: NO_TOKEN }));
-  return Entry.create({ kind: Kind.placeholder, change, startedAt, expiresAt, tokens });
+  return Entry.create({ kind: Kind.placeholder, change, startedAt, expiresAt, tokens, costMs: misses });
+}
+
+/** How many loads in a row have added a tag that was not foreseen, by the entry that the last of them left. */
+export function failedPredictions(last: Entry | undefined): number {
+  return last && isTagList(last) ? last.costMs : 0;
 }

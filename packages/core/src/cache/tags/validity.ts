@@ -6,14 +6,14 @@ import type { Hold } from '../lease/hold.ts';
 import { type MarkReads, type Marks, type Mismatch, OUTDATED } from './marks.ts';
 
 /** What a call asks of an entry. */
-export interface Needs extends Pick<Terms, 'marks' | 'tracked'> {
+export interface Needs extends Pick<Terms, 'marks' | 'trackReads'> {
   /** The transaction that the call is in, whose invalidations have not been sent yet. */
   readonly transaction?: { outdates(key: string, entry: Entry): boolean } | undefined;
 }
 
 /** A write builds on an entry that lacks the call's own tags, since those are meant for the new value. */
 export function needsOfWrite({ standingMarks }: Terms): Needs {
-  return { marks: standingMarks, tracked: false };
+  return { marks: standingMarks, trackReads: false };
 }
 
 /**
@@ -28,7 +28,7 @@ export function objectionTo(
   reads?: MarkReads,
 ): Mismatch | undefined | Promise<Mismatch | undefined> {
   if (!suits(entry, needs) || needs.transaction?.outdates(key, entry) || isTagList(entry)) return OUTDATED;
-  return entry.tokens.length === 0 ? undefined : marks.check(entry.tokens, reads);
+  return entry.hasTokens ? marks.check(entry, reads) : undefined;
 }
 
 /** Whether a write may build on what a node holds: a fresh value that a read would use. */
@@ -40,19 +40,16 @@ export async function holdsFreshValue(marks: Marks, hold: Hold, terms: Terms, no
 
 /** Whether the entry may be used, if no mark need be read to say so. */
 export function isValidAtOnce(entry: Entry, needs: Needs): boolean {
-  return entry.tokens.length === 0 && needs.transaction === undefined && suits(entry, needs);
+  return !entry.hasTokens && needs.transaction === undefined && suits(entry, needs);
 }
 
-/** Whether the entry was written under every mark that the call names, and is complete if the call is tracked. */
-export function suits(entry: Entry, { marks, tracked }: Needs): boolean {
-  if (tracked && !entry.complete) return false;
+/** Whether the entry was written under every mark that the call names, and is complete under `trackReads: true`. */
+export function suits(entry: Entry, { marks, trackReads }: Needs): boolean {
+  if (trackReads && !entry.complete) return false;
   if (marks.length === 0) return true;
   // An entry mostly lists the marks in the order of the calls that read it.
-  if (marks.every((mark, index) => entry.tokens[index]?.mark === mark)) return true;
-  return covers(
-    entry.tokens.map(({ mark }) => mark),
-    marks,
-  );
+  const first = entry.marks(marks.length);
+  return marks.every((mark, index) => first[index] === mark) || covers(entry.marks(), marks);
 }
 
 /** An inherited token does not count: it was read during the load, and guards only the value that it came with. */

@@ -73,7 +73,7 @@ export class LocalTier {
   /** Keeps a copy of a fresh entry, unless something it depends on was invalidated since the ticket. */
   admit(key: string, entry: Entry, { at, sequence }: Ticket): void {
     if (!this.active || sequence < this.#emptiedAt) return;
-    const stripes = entry.tokens.map(({ mark }) => this.#stripeOf(markKey(mark)));
+    const stripes = entry.marks().map((mark) => this.#stripeOf(markKey(mark)));
     if (this.#droppedSince([this.#stripeOf(key), ...stripes], sequence)) return;
     const until = Math.min(at + this.#ttlMs, entry.freshUntil);
     const plain = entry.withPayload({ bytes: plainPayload(entry), codec: entry.codec, compressed: false });

@@ -75,7 +75,7 @@ export class Invalidator {
       isOvertaken = true;
     });
     await awaitEach(keys, (key) => this.#entries.lanes.settled(key));
-    const tokens = await this.#marks.acquireAll(terms);
+    const tokens = isOvertaken ? undefined : await this.#marks.acquireAll(terms);
     unwatch();
     return isOvertaken ? 'overtaken' : (tokens ?? 'unreachable');
   }

@@ -128,6 +128,7 @@ class Attempt {
         version,
         (next) => {
           if (next) seen.noteSet(key, node, next, entry);
+          if (next) this.#entries.noteStored(key, entry);
           if (node.era !== era) this.hasConflict = true;
           return this.#note(next ? 'done' : 'replaced', entry);
         },

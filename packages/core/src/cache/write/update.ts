@@ -10,14 +10,11 @@ import { isNamed } from '../entry/keyspace.ts';
 import { checkTagCount, type Terms } from '../entry/terms.ts';
 import { copyOf, type Entries } from '../lease/entries.ts';
 import { Hold, type Outcome } from '../lease/hold.ts';
-import { BRIEF_LEASE_MS, createPlaceholder } from '../lease/lease.ts';
-import { runAsLoader } from '../scope/running-loader.ts';
+import { BRIEF_LEASE_MS, createLingering } from '../lease/lease.ts';
+import { enterLoader, runAsLoader } from '../scope/running-loader.ts';
 import type { Marks } from '../tags/marks.ts';
 import { holdsFreshValue } from '../tags/validity.ts';
 import { UpdateQueue } from './update-queue.ts';
-
-/** The longest that the placeholder of a dead updater stays on its node. */
-const MAX_PLACEHOLDER_LIFE_MS = 3_600_000;
 
 export interface Update {
   readonly key: string;
@@ -91,9 +88,7 @@ export class Updater {
     const { era } = owner;
     const isBusy = givesWay && this.#queue.isBusy(key);
     const tokens = await this.#marks.acquireAll(terms);
-    const brief = createPlaceholder(fleet, BRIEF_LEASE_MS);
-    const expiresAt = brief.startedAt + Math.min(terms.loadTimeoutMs, MAX_PLACEHOLDER_LIFE_MS);
-    const placeholder = brief.revise({ expiresAt, leaseUntil: brief.leaseUntil });
+    const placeholder = createLingering(fleet, BRIEF_LEASE_MS, terms.loadTimeoutMs);
     const hold = tokens && owner.serving ? await Hold.take(this.#entries, owner, key, placeholder) : undefined;
     if (!tokens || !hold) {
       // An owner that has left the fleet meanwhile has not failed: the key has a new one.
@@ -157,14 +152,10 @@ export class Updater {
   ): Promise<Attempt> {
     const { fleet, shutdown } = this.#context;
     const overdue = (): Error => new RingwayError('LOAD_TIMEOUT', "update's function outlasted loadTimeout");
-    const running = { dependencies: undefined, ended: false };
+    const running = enterLoader(undefined, this.#hasTier);
     const value = await shutdown
-      .within(terms.loadTimeoutMs, overdue, () =>
-        runAsLoader(this.#hasTier ? running : undefined, () => change(base.value)),
-      )
-      .finally(() => {
-        running.ended = true;
-      });
+      .within(terms.loadTimeoutMs, overdue, () => runAsLoader(running, () => change(base.value)))
+      .finally(() => running?.end());
     const { tokens } = base;
     const payload =
       value === undefined

@@ -9,7 +9,7 @@ import { longestLifeMs } from '../entry/lifetime.ts';
 import type { Terms } from '../entry/terms.ts';
 import type { Entries } from '../lease/entries.ts';
 import { blockKeys, type Invalidation, stepsOf } from '../scope/invalidation.ts';
-import { runningLoader } from '../scope/running-loader.ts';
+import { runningLoader, trackingAround } from '../scope/running-loader.ts';
 import type { Scope } from '../scope/scope.ts';
 import type { Transactions } from '../scope/transactions.ts';
 import type { Marks } from '../tags/marks.ts';
@@ -124,7 +124,7 @@ export class Writes {
         `update cannot be called inside a transaction, which may roll back. ${remedy}`,
       );
     }
-    runningLoader()?.dependencies?.forfeit('its loader called update');
+    runningLoader()?.dependencies?.leaveOut('update');
     const key = scope.keyspace.storedKey(name);
     const invalidation = { scope, deleted: [name], created: [name] };
     let value: unknown;
@@ -171,8 +171,11 @@ export class Writes {
     invalidations: readonly Invalidation[],
     keys: readonly string[],
     send: () => Promise<boolean>,
+    set?: Storing,
   ): Promise<Confirmation> {
-    const { tally, events, shutdown } = this.#context;
+    const { fleet, tally, events, shutdown } = this.#context;
+    const loaders = trackingAround(fleet);
+    if (loaders) for (const loader of loaders) loader.wrote(keys, set !== undefined);
     tally.writes++;
     shutdown.enter();
     const cohort = this.#running.enter();
@@ -180,6 +183,7 @@ export class Writes {
     try {
       if (await send()) return { confirmed: true };
     } finally {
+      if (loaders && set?.stored) for (const loader of loaders) loader.stored(set.key, set.stored);
       const announced = this.#copies.announce(keys);
       if (announced) await announced;
       cohort.leave();
@@ -202,6 +206,7 @@ export class Writes {
     const steps = stepsOf(invalidations);
     const allMarks = [...new Set(steps.flatMap(({ marks }) => marks))];
     const changed = [...allMarks, ...steps.flatMap(({ keys, blocks }) => [...keys, ...blocks])];
+    for (const { keys } of steps) for (const key of keys) this.#context.tally.expiries.note(key, Infinity);
     return this.#run(invalidations, changed, () => this.#invalidator.run(steps, allMarks));
   }
 
@@ -231,10 +236,15 @@ export class Writes {
       result || condition
         ? this.#entries.lanes.runAlone(key, putAndCheck)
         : this.#entries.lanes.run(key, tokens ? putAndCheck : put);
-    if (!scope.filter) return this.#run([invalidation], [key], send);
-    return this.#run([invalidation], [key, ...blockKeys(invalidation)], async () => {
-      return !(await Promise.all([send(), addToFilter(invalidation)])).includes(false);
-    });
+    if (!scope.filter) return this.#run([invalidation], [key], send, result ? undefined : write);
+    return this.#run(
+      [invalidation],
+      [key, ...blockKeys(invalidation)],
+      async () => {
+        return !(await Promise.all([send(), addToFilter(invalidation)])).includes(false);
+      },
+      result ? undefined : write,
+    );
   }
 
   #storing(
