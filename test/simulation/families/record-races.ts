@@ -14,7 +14,7 @@ function growWhileIdle({ call, propose }: Stage): void {
   call(2200, P, 'getOrLoadMany');
 }
 
-/** The times allow for a view lease of 300 ms, which a busy process renews every 150. */
+/** The times allow for a view lease of 300 ms, which a call renews once 150 have passed. */
 const PLOTS: Readonly<Record<string, Plot>> = {
   readAfterSleep: {
     lay(stage) {
@@ -59,8 +59,8 @@ const PLOTS: Readonly<Record<string, Plot>> = {
     lay({ call, propose }) {
       call(1000, Q, 'getMany');
       propose(1010, P, ALL);
-      call(1090, P, 'getOrLoadMany');
-      call(1125, Q, 'delete', P);
+      call(1180, P, 'getOrLoadMany');
+      call(1250, Q, 'delete', P);
     },
   },
   thereAndBack: {
@@ -107,13 +107,15 @@ const PLOTS: Readonly<Record<string, Plot>> = {
     },
   },
   evictedDuringAnnounce: {
+    nodes: ['m', 'a'],
     lay({ call, propose, step }) {
       call(1000, R, 'getMany');
       propose(1030, P, ALL);
-      for (const atMs of [1140, 1290]) step({ kind: 'forget', servers: ALL, atMs });
-      call(1200, R, 'getMany');
-      call(1380, P, 'getOrLoadMany');
-      call(1420, R, 'delete', P);
+      step({ kind: 'forget', servers: ALL, atMs: 1140 });
+      call(1158, R, 'getMany');
+      call(1372, Q, 'getMany');
+      call(1405, Q, 'getOrLoadMany');
+      call(1445, R, 'delete', Q);
     },
   },
   restoredAfterSleep: {
@@ -122,7 +124,7 @@ const PLOTS: Readonly<Record<string, Plot>> = {
       growWhileIdle(stage);
       stage.step({ kind: 'forget', servers: ALL, atMs: 2260 });
       stage.call(2265, R, 'delete', P);
-      for (const atMs of [2700, 3600]) stage.call(atMs, P, 'getMany');
+      for (const atMs of [2370, 2700, 3600]) stage.call(atMs, P, 'getMany');
     },
   },
   movedWhileCutOff: {

@@ -104,7 +104,7 @@ const PLOTS: Readonly<Record<string, Plot>> = {
       cut(stage, 'b', EVERYONE, 100, 1700);
       stage.busy(100, 5400, [Q]);
       stage.call(1500, P, 'getOrLoadMany');
-      stage.call(3800, P, 'write');
+      stage.call(3800, Q, 'write');
       cut(stage, 'b', EVERYONE, 3900, 6000);
       stage.call(5400, R, 'getMany');
     },

@@ -28,12 +28,7 @@ export default {
     'if (!isCheckedLater ||',
     'if (true ||',
   ),
-  'view-after-writes': caughtBy(
-    'writeStalledThroughChange',
-    'fleet/fleet.ts',
-    'this.route === route && !this.#unleased() ?',
-    'this.route === route ?',
-  ),
+  'view-after-writes': caughtBy('writeStalledThroughChange', 'fleet/fleet.ts', ' && !this.#unleased()', ''),
   'view-before-copies': caughtBy(
     'copyStalledThroughChange',
     'route/read-across.ts',

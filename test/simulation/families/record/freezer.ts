@@ -24,7 +24,7 @@ export class Freezer {
   /** The options with which a cache is subject to it. `onRead` sees each answer to a `get`, and `onPut` may refuse. */
   options(
     { clock, stores = {} }: CacheOptions,
-    onRead: (key: string, isFound: boolean) => void,
+    onRead: (server: string, key: string, isFound: boolean) => void,
     onPut: (server: string, key: string) => void,
   ): CacheOptions {
     const wrap =
@@ -33,7 +33,7 @@ export class Freezer {
         const store = connect(address, settings);
         const get: Store['get'] = async (key) => {
           const item = await this.#send(() => store.get(key));
-          onRead(key, item !== undefined);
+          onRead(address.host, key, item !== undefined);
           return item;
         };
         return {

@@ -75,11 +75,11 @@ export function recordParts(world: World<RecordScenario>): Parts<RecordScenario>
       const freezer = new Freezer(timeline);
       freezers.set(app, freezer);
       const discover = () => answers[app.slot] ?? Promise.reject(new Error('no answer'));
-      const onRead = (key: string, isFound: boolean) => {
+      const onRead = (server: string, key: string, isFound: boolean) => {
         if (!RECORD.test(key)) return;
         if (isFound) informed.add(app);
         const { nodes = [], record } = app.cache?.stats() ?? {};
-        if (!isFound && nodes.length === 1 && record?.epoch === 0) putBacks.push(timeline.nowMs);
+        if (!isFound && `${nodes.map(({ name }) => name[0])}` === server && record?.epoch === 0) putBacks.push(timeline.nowMs);
       };
       const onPut = (server: string, key: string) => {
         if (full.has(server) && RECORD.test(key)) throw new RingwayError('REFUSED', `${server} is full`);
@@ -94,8 +94,8 @@ export function recordParts(world: World<RecordScenario>): Parts<RecordScenario>
         viewLease: LEASE_MS,
       };
     },
-    opened(app) {
-      if (!informed.has(app) && world.apps.indexOf(app) >= scenario.slots) foundings.push(timeline.nowMs);
+    opened(app, cache) {
+      if (cache.stats().record && !informed.has(app) && world.apps.indexOf(app) >= scenario.slots) foundings.push(timeline.nowMs);
     },
     thawed: (app) => freezers.get(app)?.thaw,
     take(step) {
