@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { forgetfulRelayTo } from '../stores/forgetful-relay.ts';
 import { startMock } from '../stores/rig.ts';
-import { newKey, openCache, record } from './support/clients.ts';
+import { newKey, openCache, record, recordOf } from './support/clients.ts';
 import { shareProcesses } from './support/processes.ts';
 import { KINDS, shareFleets, startNode, urlOf } from './support/servers.ts';
 
@@ -28,7 +28,7 @@ const NOT_CONNECTED = { code: 'TIMEOUT', sent: false, message: expect.stringCont
 describe.each(KINDS)('$name', (kind) => {
   test('a host that drops SYNs costs creation one timeout, and a call nothing', async () => {
     const cache = await openCache(urlOf(kind, [await startDeafNode(kind)]), HASTY);
-    const [errors, requests] = [record(cache, 'error'), record(cache, 'request')];
+    const [errors, requests] = [recordOf(cache, 'error'), record(cache, 'request')];
     expect(await cache.getOrLoad('k', () => 'row')).toBe('row');
     expect([requests, errors[0]]).toMatchObject([[], NOT_CONNECTED]);
   });
@@ -57,7 +57,7 @@ describe.each(KINDS)('$name', (kind) => {
 test('a host that never answers the TLS handshake costs a call one timeout', async () => {
   const { host, port } = await startMock(() => {});
   const cache = await openCache(`rediss://${host}:${port}`, HASTY);
-  const errors = record(cache, 'error');
+  const errors = recordOf(cache, 'error');
   expect(await cache.getOrLoad('k', () => 'row')).toBe('row');
   expect(errors[0]).toMatchObject(NOT_CONNECTED);
 });

@@ -31,10 +31,10 @@ describe('with no option but the pace', LONG, () => {
     const [three, four] = [3, 4].map((count) => urlOf(memjs, nodes.slice(0, count)));
     const caches = [await openIn(0, three, PACE), await openIn(1, three, PACE)];
     const traffic = new Traffic();
+    let started = caches.length;
     async function rollOut(url) {
-      for (const slot of caches.keys()) {
-        const old = caches[slot];
-        caches[slot] = await openIn(slot, url, PACE);
+      for (const [index, old] of caches.entries()) {
+        caches[index] = await openIn(started++ % 3, url, PACE);
         expect(await traffic.round([...caches, old])).toBe(true);
         await old.close();
       }

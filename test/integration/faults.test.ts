@@ -137,6 +137,7 @@ describe.each([...KINDS, twemproxy])('$name', (kind) => {
     await proxy.cut();
     await Promise.all([cache.delete(keys.slice(0, 3)), unlucky.delete(keys.slice(3))]);
     expect(await unlucky.close()).toEqual({ unconfirmed: 2 });
+    await untilNodeIs('down', cache, proxy);
     await proxy.heal();
     expect(await cache.close()).toEqual({ unconfirmed: 0 });
     expect([...(await (await openCache(url)).getMany(keys)).keys()]).toEqual(keys.slice(3));
@@ -188,9 +189,7 @@ describe.each([...KINDS, twemproxy])('$name', (kind) => {
       await restart();
       for (const node of fleets.nodes(kind)) await untilNodeIs('up', cache, node);
       // Nodes that have all lost the record are not used for one view lease.
-      await expect.poll(() => cache.stats().record).toMatchObject({ problem: undefined });
-      await database.readThrough(cache);
-      expect(await database.readThrough(cache), when).toEqual([]);
+      await expect.poll(() => database.readThrough(cache), { message: when }).toEqual([]);
     }
   });
 

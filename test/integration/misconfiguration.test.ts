@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { afterEach, expect, test, vi } from 'vitest';
 import { temporaryDirectory } from '../stores/rig.ts';
-import { openCache, openRouter, record } from './support/clients.ts';
+import { openCache, openRouter, record, recordOf } from './support/clients.ts';
 import { KINDS, memjs, meta, redis, startNode, urlOf } from './support/servers.ts';
 
 const [RIGHT, WRONG] = ['open-sesame', 'hunter2'];
@@ -36,7 +36,7 @@ function startGuardedNode(kind) {
 async function expectCause(url, node, code, message) {
   const cause = { code, node: node.address, message: expect.stringContaining(message) };
   const [cache, router] = [await openCache(url), await openRouter(url)];
-  const [errors, states, requests] = ['error', 'node', 'request'].map((name) => record(cache, name));
+  const [errors, states, requests] = [recordOf(cache, 'error'), recordOf(cache, 'node'), record(cache, 'request')];
   expect(await cache.getOrLoad('key', () => 'the row')).toBe('the row');
   expect(await cache.set('key', 'v')).toEqual({ confirmed: false });
   expect(errors[0]).toMatchObject(cause);

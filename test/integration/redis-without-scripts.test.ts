@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { converse } from '../stores/rig.ts';
-import { openCache, openRouter, record } from './support/clients.ts';
+import { openCache, openRouter, record, recordOf } from './support/clients.ts';
 import { startNode } from './support/servers.ts';
 
 const misconfigured = { code: 'MISCONFIGURED', message: expect.stringContaining('+eval') };
@@ -11,7 +11,7 @@ test.each([
 ])('without EVAL, since %s, a cache names the remedy and takes no lease that it cannot fill', async (_, args) => {
   const node = await startNode('redis', { args });
   const cache = await openCache(node.url);
-  const errors = record(cache, 'error');
+  const errors = recordOf(cache, 'error');
   expect(await cache.getOrLoad('k', () => 'loaded')).toBe('loaded');
   expect(errors).toMatchObject([misconfigured]);
   expect(await converse(node, 'dbsize')).toMatch(/^:0/);

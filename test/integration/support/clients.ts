@@ -18,9 +18,11 @@ export async function openRouter(url, options = {}) {
   return closedAfterTest(await openHeld(createRouter, url, { timeout: PATIENT.timeout, ...options }));
 }
 
+const lifelong = new WeakMap();
+
 function closedAfterTest(client) {
   // With no listener, each expected fault would print a process warning.
-  client.on('error', () => {});
+  lifelong.set(client, { error: record(client, 'error'), node: record(client, 'node') });
   onTestFinished(() => client.close());
   return client;
 }
@@ -31,6 +33,9 @@ export function record(client, name) {
   client.on(name, (event) => events.push(event));
   return events;
 }
+
+/** The `error` or `node` events since the client began to open. */
+export const recordOf = (client, name) => lifelong.get(client)[name];
 
 export const newKey = () => randomUUID();
 
