@@ -79,7 +79,8 @@ export function recordParts(world: World<RecordScenario>): Parts<RecordScenario>
         if (!RECORD.test(key)) return;
         if (isFound) informed.add(app);
         const { nodes = [], record } = app.cache?.stats() ?? {};
-        if (!isFound && `${nodes.map(({ name }) => name[0])}` === server && record?.epoch === 0) putBacks.push(timeline.nowMs);
+        if (!isFound && `${nodes.map(({ name }) => name[0])}` === server && record?.epoch === 0)
+          putBacks.push(timeline.nowMs);
       };
       const onPut = (server: string, key: string) => {
         if (full.has(server) && RECORD.test(key)) throw new RingwayError('REFUSED', `${server} is full`);
@@ -95,7 +96,8 @@ export function recordParts(world: World<RecordScenario>): Parts<RecordScenario>
       };
     },
     opened(app, cache) {
-      if (cache.stats().record && !informed.has(app) && world.apps.indexOf(app) >= scenario.slots) foundings.push(timeline.nowMs);
+      if (cache.stats().record && !informed.has(app) && world.apps.indexOf(app) >= scenario.slots)
+        foundings.push(timeline.nowMs);
     },
     thawed: (app) => freezers.get(app)?.thaw,
     take(step) {
