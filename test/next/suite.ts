@@ -120,7 +120,9 @@ export function testSite(backend) {
       const waiting = b.read(path);
       await sleep(ARRIVAL_MS);
       release();
-      expect([await first, await waiting, await a.read(path)]).toEqual([undefined, 'v1', 'v1']);
+      expect([await first, await waiting]).toEqual([undefined, 'v1']);
+      // Next.js may still be failing in the background, and shares that render with the process's next request.
+      await expect.poll(() => a.read(path)).toBe('v1');
     });
 
     test('300 paths that share a cached function load it once', async () => {
