@@ -120,8 +120,10 @@ export function testSite(backend) {
       const waiting = b.read(path);
       await sleep(ARRIVAL_MS);
       release();
-      expect([await first, await waiting]).toEqual([undefined, 'v1']);
-      // Next.js may still be failing in the background, and shares that render with the process's next request.
+      expect(await waiting).toBe('v1');
+      expect(row.loads).toBeGreaterThan(1);
+      // The failed load may be the request's own, or that of a render in the background, which the next request can join.
+      await first;
       await expect.poll(() => a.read(path)).toBe('v1');
     });
 
