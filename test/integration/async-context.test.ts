@@ -22,11 +22,12 @@ async function expectFreedAfter(work) {
     .poll(
       () => {
         collectGarbage();
-        return store.deref();
+        // A failed try keeps what it was given, so that must not be the store itself.
+        return store.deref() === undefined;
       },
       { timeout: 4000, interval: 100 },
     )
-    .toBeUndefined();
+    .toBe(true);
 }
 
 async function use(cache) {
