@@ -192,3 +192,24 @@ it('reports an outdated entry that touch keeps alive', async () => {
   }
   expect(cache.stats()).toMatchObject({ audits: 20, mismatches: 20 });
 });
+
+it('sees a change in the private field of a listed class, and no other', async () => {
+  class Price {
+    #cents;
+    constructor(cents) {
+      this.#cents = cents;
+    }
+    valueOf() {
+      return this.#cents;
+    }
+  }
+  const classes = { Price: { class: Price, encode: Number, decode: (cents) => new Price(cents) } };
+  const { cache, clock, mismatches, rows, load } = await setUp({ classes });
+  const read = () => Promise.all(['k', 'same'].map((key) => cache.getOrLoad(key, load)));
+  rows.set('k', new Price(1)).set('same', new Price(1));
+  await read();
+  rows.set('k', new Price(2));
+  await read();
+  await clock.advance(1000);
+  expect(mismatches.map(({ key, cached, loaded }) => [key, +cached, +loaded])).toEqual([['k', 1, 2]]);
+});

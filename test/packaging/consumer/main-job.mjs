@@ -57,8 +57,7 @@ const steps = {
       await sleep(1);
       return `$${await cache.getOrLoad(`row:${id}`, () => prices[id])}`;
     });
-    const pages = () =>
-      Promise.all([0, 1].map((id) => cache.getOrLoad(`page:${id}`, () => render(id), { trackReads: true })));
+    const pages = () => Promise.all([0, 1].map((id) => cache.getOrLoad(`page:${id}`, () => render(id))));
     assert.deepEqual(await pages(), ['$10', '$20']);
     await other.write('row:0', () => prices[0]++);
     assert.deepEqual([await pages(), render.calls], [['$11', '$20'], 3]);
