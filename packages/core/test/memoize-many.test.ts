@@ -6,7 +6,7 @@ const BY_ID = { keyOf: (row) => row.id };
 
 async function openUsers(options = {}, cacheOptions = {}) {
   const rig = createRig();
-  const cache = await rig.open({ trackReads: true, ...cacheOptions });
+  const cache = await rig.open(cacheOptions);
   const rows = new Map([1, 2, 3].map((id) => [id, { id, name: `user ${id}` }]));
   const find = vi.fn(async (ids) => [...rows.values()].filter(({ id }) => ids.includes(id)).reverse());
   const user = cache.memoizeMany('users', find, { ...BY_ID, ...options });
@@ -123,6 +123,38 @@ describe('tracking', () => {
     expect([(await outside).name, inside.name]).toEqual(['user 1', 'new']);
   });
 
+  test("the reads of a batch's function count for every caller, and for none that only came first", async () => {
+    const cache = await createRig().open();
+    const rates = { a: 1 };
+    const rate = cache.memoize('rates', (currency) => rates[currency]);
+    const price = cache.memoizeMany('prices', async (ids) => {
+      const factor = await rate('a');
+      return new Map(ids.map((id) => [id, id * factor]));
+    });
+    await price.cache.set('1', 1);
+    const render = vi.fn((id) => price(id));
+    const card = cache.memoize('cards', render);
+    await Promise.all([1, 2, 3].map(card));
+    rates.a = 10;
+    await rate.invalidate('a');
+    render.mockClear();
+    expect([await Promise.all([1, 2, 3].map(card)), render.mock.calls]).toEqual([
+      [1, 20, 30],
+      [[2], [3]],
+    ]);
+  });
+
+  test('a call inside untracked is no dependency, though another in its batch is', async () => {
+    const { user, cache } = await openUsers();
+    const render = vi.fn(() => Promise.all([cache.untracked(() => user(1)), user(2)]));
+    const page = cache.memoize('pages', () => render());
+    for (const id of [3, 1, 2]) {
+      await user.invalidate(id);
+      await page();
+    }
+    expect(render).toHaveBeenCalledTimes(2);
+  });
+
   test('callers that hold every slot do not keep their own batch from loading', async () => {
     const { user, card } = await openCards({ maxConcurrentLoads: 2 });
     expect(await Promise.all([user(3), card(1), card(2)])).toEqual([expect.anything(), 'user 1', 'user 2']);
@@ -156,7 +188,7 @@ describe('a function that calls itself', () => {
 
   test('does not wait for a key of its own batch, and what it stores goes with that key', async () => {
     const names = { 1: 'a', 2: 'b', 3: 'c' };
-    const user = memoizeStaff(await createRig().open({ trackReads: true }), { 1: 2, 2: 3 }, names);
+    const user = memoizeStaff(await createRig().open(), { 1: 2, 2: 3 }, names);
     expect(await Promise.all([1, 2, 3].map(user))).toEqual(['a < b < c', 'b < c', 'c']);
     for (const name of ['second', 'third']) {
       names[3] = name;

@@ -18,7 +18,7 @@ describe.each(BACKENDS)('a GraphQL query over 100 rows on %s', (backend) => {
     const prefix = randomUUID();
     const shop = { prices: IDS.map(() => 10), queries: [], renders: [], duringQuery: async () => {} };
     async function openServer() {
-      const cache = await fleet.open({ prefix, trackReads: true });
+      const cache = await fleet.open({ prefix });
       const findProducts = async (ids) => {
         shop.queries.push(ids);
         const rows = ids.map((id) => ({ id, price: shop.prices[id] })).reverse();

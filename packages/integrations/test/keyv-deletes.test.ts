@@ -161,3 +161,18 @@ test("a delete beats cache-manager's wrap, whose caller still gets its value", a
   load.calls[0].resolve('old');
   expect([await slow, await there.wrap('k', () => 'new'), await here.get('k')]).toEqual(['old', 'new', 'new']);
 });
+
+test('a value whose loader went through Keyv is cached, and goes with the Keyv key', async () => {
+  const { one, two, caches } = await openThree();
+  const manager = createCacheManager({ stores: [new Keyv({ store: one, namespace: undefined })] });
+  let row = 'old';
+  const render = vi.fn(() => manager.wrap('k', () => row));
+  const page = () => caches[0].getOrLoad('page', render);
+  await page();
+  await page();
+  render.mockClear();
+  expect([await page(), render.mock.calls]).toEqual(['old', []]);
+  row = 'new';
+  await two.delete('k');
+  expect(await page()).toBe('new');
+});

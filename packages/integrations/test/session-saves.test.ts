@@ -161,8 +161,8 @@ test.each([
 test('a value whose loader reads a session does not depend on it', async () => {
   const { one, two } = await begin();
   const load = vi.fn(async () => (await one.get()).user);
-  await one.cache.getOrLoad('greeting', load, { trackReads: true });
+  await one.cache.getOrLoad('greeting', load);
   await two.set({ ...(await two.get()), cart: 1 });
-  await one.cache.getOrLoad('greeting', load, { trackReads: true });
+  await one.cache.getOrLoad('greeting', load);
   expect(load).toHaveBeenCalledTimes(1);
 });
