@@ -33,9 +33,12 @@ export type State = 'fresh' | 'stale' | 'expired';
 
 const NEVER: History = [0, 0, Infinity];
 
-/** Two tags that share a hash are revalidated together, which costs a render and is safe. */
+/**
+ * Two tags that share a hash are revalidated together, which costs a render and is safe. Next.js joins a page's tags
+ * with commas, so only a tag's text before its first comma is sure to be found among them.
+ */
 export function hashTag(tag: string): number {
-  return createHash('sha256').update(tag).digest().readUIntBE(0, 6);
+  return createHash('sha256').update(tag.replace(/,.*/s, '')).digest().readUIntBE(0, 6);
 }
 
 export function partOf(tag: number): number {

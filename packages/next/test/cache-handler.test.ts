@@ -219,3 +219,14 @@ test('a page is no newer than a function that it joined, or that another process
   const hit = await new B().get('/later', PAGE);
   expect([hit.value, isDue(hit)]).toEqual([pageOf('old'), true]);
 });
+
+test.for(['sizes:s,m', '_N_T_/a,b', ','])('a page is revalidated by its tag %j, which has a comma', async (tag) => {
+  const { A, B } = twoProcesses();
+  const handler = new A();
+  await handler.get('/page', PAGE);
+  await handler.set('/page', pageOf('old', ['row', tag]), FOR_EVER);
+  await new B().revalidateTag('other,row');
+  expect(await visit(A, '/page', () => 'new')).toBe('old');
+  await new B().revalidateTag(tag);
+  expect(await visit(A, '/page', () => 'new')).toBe('new');
+});
