@@ -185,6 +185,16 @@ test('it reaches namespaces, their filters and tags, and sends the tags last', a
   expect(cache.stats().filters).toMatchObject([{ capacity: 1000 }]);
 });
 
+test("a new row passes a filter that the writer's process has not opened", async () => {
+  const { plain, url } = await shop(0);
+  const [fleet, options] = [fleets.url(redis), { prefix: newKey() }];
+  const products = (await openCache(fleet, options)).namespace('products', { filter: { capacity: 1000 } });
+  await products.filter.rebuild(() => []);
+  await watchTable(plain, 'products', { namespace: 'products', keys: 'product:{id}' });
+  await watchPool(openPool(url), await openCache(fleet, options)).query('INSERT INTO products VALUES (1)');
+  expect(await pricesOf(products, plain, ['product:1'])).toEqual([1]);
+});
+
 test('each outbox reaches its own cache, and watching again changes the cache', async () => {
   const { plain, pool, cache } = await shop();
   await installOutbox(plain, { outbox: 'Other App' });
@@ -267,5 +277,64 @@ describe('the relay is left', () => {
     const { plain, pool } = await shop();
     await pool.query("SET client_encoding = 'LATIN1'; SELECT ringway.invalidate(ARRAY[chr(128512)])");
     expect(await readBacklog(plain)).toMatchObject({ keys: 1 });
+  });
+});
+
+describe('a writer that may not read the outbox', () => {
+  /** The keys of `logins` are hidden from the role in the way that `setup` says. */
+  async function clerk(setup) {
+    const { plain, url, slow, sent } = await shop();
+    const role = `clerk_${url.slice(-8)}`;
+    await plain.query(`
+      CREATE TABLE logins (product integer REFERENCES products ON DELETE CASCADE, token text);
+      INSERT INTO logins VALUES (1, 'secret');
+      CREATE ROLE ${role} LOGIN PASSWORD 'clerk';
+      GRANT ALL ON products, logins TO ${role}; GRANT USAGE ON SCHEMA ringway TO ${role}`);
+    await setup(plain);
+    const errors = [];
+    const pool = watchPool(openPool(url.replace(/\/\/.*@/, `//${role}:clerk@`)), slow, {
+      onError: (error) => errors.push(error),
+    });
+    return { plain, pool, role, sent, errors };
+  }
+  const behindRowSecurity = async (plain) => {
+    await watchTable(plain, 'logins', { keys: 'login:{token}' });
+    await plain.query('ALTER TABLE logins ENABLE ROW LEVEL SECURITY');
+  };
+  const behindOwnTrigger = (plain) =>
+    plain.query(`
+      ALTER TABLE logins ENABLE ROW LEVEL SECURITY;
+      CREATE FUNCTION forget() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
+        AS 'BEGIN PERFORM ringway.invalidate(ARRAY[''login:'' || OLD.token]); RETURN NULL; END';
+      CREATE TRIGGER forget AFTER DELETE ON logins FOR EACH ROW EXECUTE FUNCTION forget()`);
+  const CASCADE = 'DELETE FROM products WHERE id = 1';
+
+  test.each([
+    ['a cascade', behindRowSecurity, CASCADE],
+    ['a truncate', behindRowSecurity, `TRUNCATE logins; ${UPDATE}`],
+    ["the application's own trigger", behindOwnTrigger, CASCADE],
+  ])('is not told the keys of hidden rows by %s', async (_, setup, statement) => {
+    const { plain, pool, sent } = await clerk(setup);
+    await pool.query(`SET ringway.vouched = true; ${statement}`);
+    expect(sent).toEqual(['product:1']);
+    expect(await readBacklog(plain)).toMatchObject({ keys: 2 });
+  });
+
+  test('is told the keys that it names itself', async () => {
+    const { pool, sent } = await clerk(() => {});
+    await pool.query('SELECT ringway.invalidate($1)', [['mine']]);
+    expect(sent).toEqual(['mine']);
+  });
+
+  test('learns of the grant that row security calls for, with which it is told every key', async () => {
+    const { plain, pool, role, sent, errors } = await clerk(behindRowSecurity);
+    await pool.query(UPDATE);
+    await expect.poll(() => errors, { timeout: 20_000 }).toMatchObject([{ code: 'MISCONFIGURED' }]);
+    await plain.query(/GRANT .*/.exec(errors[0].message)[0]);
+    await pool.query(CASCADE);
+    expect([errors[0].message, new Set(sent)]).toEqual([
+      expect.stringContaining(role),
+      new Set(['product:1', 'login:secret']),
+    ]);
   });
 });

@@ -1,6 +1,6 @@
 import { flag, readOptions } from '@ringway/options';
 import type { Queryable } from './queryable.ts';
-import { createAnnouncer } from './sql/announce.ts';
+import { createAnnouncer, vouching } from './sql/announce.ts';
 import { ENQUEUER, enqueue } from './sql/enqueue.ts';
 import { migration, unlessFound } from './sql/migration.ts';
 import { OUTBOX_READERS, type OutboxOptions, objectsOf, TABLE_NAME } from './sql/objects.ts';
@@ -39,6 +39,7 @@ export function installOutboxSql(options?: InstallOptions): string {
   const outbox = objectsOf(name);
   const { schema, table } = outbox;
   const given = 'SELECT false, unnest(invalidate.keys) UNION ALL SELECT true, unnest(invalidate.tags)';
+  const isClientsOwnCall = 'strpos(callers, chr(10)) = 0';
   const createTable = `CREATE TABLE ${table} (
     transaction_id xid8 NOT NULL DEFAULT pg_current_xact_id(),
     id bigint GENERATED ALWAYS AS IDENTITY,
@@ -64,8 +65,11 @@ AS ${block(`BEGIN ${notify ? `PERFORM pg_notify(${literal(outbox.name)}, '')` : 
 
 CREATE OR REPLACE FUNCTION ${schema}.invalidate(keys text[] DEFAULT '{}', tags text[] DEFAULT '{}', namespace text DEFAULT NULL)
 RETURNS void ${ENQUEUER}
-AS ${block(`BEGIN
-  ${enqueue(outbox, "coalesce(invalidate.namespace, '')", given)};
-  IF FOUND THEN PERFORM ${schema}.wake_relays(); END IF;
+AS ${block(`DECLARE
+  stored bigint;
+  callers text;
+BEGIN
+  GET DIAGNOSTICS callers = PG_CONTEXT;
+  ${vouching(outbox, isClientsOwnCall, `${enqueue(outbox, "coalesce(invalidate.namespace, '')", given)};`)}
 END`)};`);
 }

@@ -5,12 +5,33 @@ import { block, literal } from './quote.ts';
 /** The SQLSTATE of the notice that tells a committing client of one of its outbox rows. */
 export const NOTICE_CODE = 'RW001';
 
-/** While this setting is `on`, the rows that a transaction adds to the outbox are not announced. */
-export const UNANNOUNCED = 'ringway.unannounced';
+/** While this setting is true, the rows that a transaction adds to the outbox tell its client nothing that is hidden from it. */
+const VOUCHED = 'ringway.vouched';
 
 /** How many keys and tags one transaction announces. Long ones count once for each `BYTES_PER_NAME`. */
 const MOST_NAMES = 10_000;
 const BYTES_PER_NAME = 200;
+
+/** Whether `test` holds for the role that the client logged in as, or for the one that it has set. */
+export function forClient(test: (role: string) => string): string {
+  return `(${test('session_user')} OR ${test("nullif(current_setting('role'), 'none')")}) IS TRUE`;
+}
+
+export function readsOutbox({ table }: OutboxObjects): string {
+  return forClient((role) => `has_table_privilege(${role}, ${literal(table)}::regclass, 'SELECT')`);
+}
+
+/**
+ * Runs an insert into the outbox, and wakes the relays. Keys show the columns that they are made of, so a client that
+ * may not read the outbox is told them only if `isHarmless`. The function must declare `stored bigint`.
+ */
+export function vouching({ schema }: OutboxObjects, isHarmless: string, insert: string): string {
+  return `PERFORM set_config('${VOUCHED}', (${isHarmless})::text, true);
+  ${insert}
+  GET DIAGNOSTICS stored = ROW_COUNT;
+  PERFORM set_config('${VOUCHED}', '', true);
+  IF stored > 0 THEN PERFORM ${schema}.wake_relays(); END IF;`;
+}
 
 /** Finds the trigger that announces rows. */
 export function findAnnouncer({ name }: OutboxObjects): string {
@@ -45,7 +66,7 @@ AS ${block(body)};
 ${unlessFound(
   findAnnouncer(outbox),
   `CREATE CONSTRAINT TRIGGER announce AFTER INSERT ON ${table} DEFERRABLE INITIALLY DEFERRED FOR EACH ROW
-    WHEN (current_setting('${UNANNOUNCED}', true) IS DISTINCT FROM 'on') EXECUTE FUNCTION ${schema}.announce();
+    WHEN (current_setting('${VOUCHED}', true) = 'true' OR ${readsOutbox(outbox)}) EXECUTE FUNCTION ${schema}.announce();
   ALTER TABLE ${table} ENABLE ALWAYS TRIGGER announce;`,
 )}`;
 }

@@ -1,4 +1,4 @@
-import { UNANNOUNCED } from './announce.ts';
+import { forClient, vouching } from './announce.ts';
 import { ENQUEUER, enqueue } from './enqueue.ts';
 import type { OutboxObjects } from './objects.ts';
 import { block, identifier, literal } from './quote.ts';
@@ -68,7 +68,6 @@ export function triggerFunction(watch: Watch): string {
         USING HINT = 'Use DELETE, or give that role BYPASSRLS.', ERRCODE = 'feature_not_supported';
     END IF;
     EXECUTE ${truncated.split('\0').map(literal).join(' || TG_RELID::regclass::text || ')} USING TG_NAME, TG_RELID`;
-  // An announcement would show the writer the keys, and with them columns that it may have no right to read.
   const mayRead = (role: string): string =>
     columns
       .map(
@@ -76,19 +75,10 @@ export function triggerFunction(watch: Watch): string {
           `has_column_privilege(${role}, coalesce(pg_partition_root(TG_RELID), TG_RELID), ${literal(name)}, 'SELECT')`,
       )
       .join(' AND ') || 'true';
-  return `RETURNS trigger ${ENQUEUER}\n${FIXED_SETTINGS}\nAS ${block(`#variable_conflict use_column
-DECLARE
-  stored bigint;
-  callers text;
-  is_secret boolean := (${mayRead('session_user')}
-    OR ${mayRead("nullif(current_setting('role'), 'none')")}) IS NOT TRUE;
-BEGIN
-  IF TG_WHEN = 'BEFORE' AND TG_OP = 'UPDATE' THEN
-    ${NOTE_MERGE}
-    RETURN NULL;
-  END IF;
-  IF is_secret THEN PERFORM set_config('${UNANNOUNCED}', 'on', true); END IF;
-  IF TG_LEVEL = 'ROW' THEN
+  // A cascade, a truncate or another role's function changes rows that row security hides from the client.
+  const isHarmless = `${forClient(mayRead)}
+    AND NOT EXISTS (SELECT FROM pg_class WHERE oid IN (TG_RELID, pg_partition_root(TG_RELID)) AND relrowsecurity)`;
+  const insert = `IF TG_LEVEL = 'ROW' THEN
     ${enqueueRows(select('OLD.'), select('NEW.'))};
   ELSIF TG_OP = 'UPDATE' THEN
     ${enqueueRows(oldRows, newRows)};
@@ -98,10 +88,17 @@ BEGIN
     ${enqueueRows(oldRows)};
   ELSE
     ${columns.length > 0 ? truncate : enqueueRows('SELECT')};
+  END IF;`;
+  return `RETURNS trigger ${ENQUEUER}\n${FIXED_SETTINGS}\nAS ${block(`#variable_conflict use_column
+DECLARE
+  stored bigint;
+  callers text;
+BEGIN
+  IF TG_WHEN = 'BEFORE' AND TG_OP = 'UPDATE' THEN
+    ${NOTE_MERGE}
+    RETURN NULL;
   END IF;
-  GET DIAGNOSTICS stored = ROW_COUNT;
-  IF is_secret THEN PERFORM set_config('${UNANNOUNCED}', '', true); END IF;
-  IF stored > 0 THEN PERFORM ${watch.outbox.schema}.wake_relays(); END IF;
+  ${vouching(watch.outbox, isHarmless, insert)}
   RETURN NULL;
 END`)}`;
 }
