@@ -338,3 +338,15 @@ describe('a writer that may not read the outbox', () => {
     ]);
   });
 });
+
+test.each([
+  ['write', (cache, change) => cache.write('product:1', change)],
+  ['transaction', (cache, change) => cache.transaction(() => cache.write('product:1', change))],
+  ['update', (cache, change) => cache.update('product:1', change)],
+  ['a loader', (cache, change) => cache.delete('product:1').then(() => cache.getOrLoad('product:1', change))],
+])('a commit inside %s of the key that it changes does not wait for that call', async (_, call) => {
+  const { url, cache, prices } = await shop();
+  const pool = watchPool(openPool(url), cache);
+  await call(cache, () => pool.query(`${UPDATE} AND price = 1`).then(() => 2));
+  expect(await prices()).toEqual([2, 1]);
+});
