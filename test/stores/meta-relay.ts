@@ -25,7 +25,10 @@ async function startMetaRelay(answer) {
         if (unread.length < length) return;
         const request = unread.slice(0, length);
         unread = unread.slice(length);
-        replied = replied.then(async () => void client.write(await answer(request, words), 'latin1'));
+        replied = replied.then(async () => {
+          if (words[0] === 'quit') client.end();
+          else client.write(await answer(request, words), 'latin1');
+        });
       }
     });
   });
@@ -51,11 +54,17 @@ export async function startNewerMemcached(node) {
   return { ...relay, chosen };
 }
 
-/** memcached's own proxy: it spreads keys over `backends`, and answers for one that it cannot reach. */
-export async function startMemcachedProxy(backends) {
+/**
+ * memcached's own proxy: it spreads keys over `backends`, and answers for one that it cannot reach. Early releases give
+ * the same answer for one that complains of a request.
+ */
+export async function startMemcachedProxy(backends, { version = '1.6.23', hidesComplaints = false } = {}) {
+  const FAILURE = 'SERVER_ERROR backend failure\r\n';
   const backendOf = (key) => backends[crc32(key) % backends.length];
-  const relay = await startMetaRelay((request, [, key]) =>
-    pass(backendOf(key), request).catch(() => 'SERVER_ERROR backend failure\r\n'),
-  );
+  const relay = await startMetaRelay(async (request, [verb, key]) => {
+    if (verb === 'stats') return `STAT version ${version}\r\nEND\r\n`;
+    const reply = await pass(backendOf(key), request).catch(() => FAILURE);
+    return hidesComplaints && reply.startsWith('CLIENT_ERROR') ? FAILURE : reply;
+  });
   return { ...relay, backendOf };
 }

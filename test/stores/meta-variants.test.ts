@@ -1,6 +1,6 @@
 import net from 'node:net';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { startNewerMemcached, startOlderMemcached } from './meta-relay.ts';
+import { startMemcachedProxy, startNewerMemcached, startOlderMemcached } from './meta-relay.ts';
 import { MINUTE, meta, openStore, put, read, relayTo, startMock, startNode } from './rig.ts';
 
 test('meta works on a memcached from before 1.6.18', async () => {
@@ -28,6 +28,23 @@ test('where a server lets it, meta gives each write a CAS value that no restart 
   }
   const values = server.chosen.flatMap((flag) => (flag ? Number(flag.slice(1)) : []));
   expect(new Set(values.filter((value) => value > 2 ** 40 && Number.isSafeInteger(value))).size).toBe(6);
+});
+
+test('a proxy that calls the refusal of that flag a failure of its server is used without it', async () => {
+  const proxy = await startMemcachedProxy([await startNode(meta)], { version: '1.6.18', hidesComplaints: true });
+  const store = openStore(meta, proxy);
+  await put(store, 'k', 'value');
+  expect(await read(store, 'k')).toBe('value');
+});
+
+test('a newer proxy is given the flag although its server was lost when the connection opened', async () => {
+  const lost = await startMock((client) => client.resume().end('SERVER_ERROR backend failure\r\n'));
+  const [backends, server] = [[lost], await startNewerMemcached(await startNode(meta))];
+  const store = openStore(meta, await startMemcachedProxy(backends, { version: '1.6.38' }));
+  await expect(read(store, 'k')).rejects.toMatchObject({ code: 'UNAVAILABLE' });
+  backends[0] = server;
+  await put(store, 'k', 'value');
+  expect(server.chosen).toContainEqual(expect.stringMatching(/^E\d+$/));
 });
 
 test('a server that hangs up on that flag is used without it', async () => {

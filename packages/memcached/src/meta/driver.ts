@@ -13,7 +13,7 @@ import {
 } from '../faults.ts';
 import { CasVersion } from '../version.ts';
 import { encodeLines } from './lines.ts';
-import { OwnCas, REFUSES_OWN_CAS } from './own-cas.ts';
+import { OwnCas, REFUSES_OWN_CAS, SERVER_FAILED } from './own-cas.ts';
 import { MetaParser, type MetaReply } from './parser.ts';
 import { suspectSasl } from './sasl-suspect.ts';
 
@@ -66,7 +66,8 @@ class MetaDriver implements Driver<Command, MetaReply> {
 
   /** A login is a `set`, so it is sent only when asked for: any other server would store the password as an item. */
   async greet(): Promise<void> {
-    const ping = (): Promise<unknown> => this.#ownCas.probe((cas) => this.#ask('ping', { cas }));
+    const askVersion = async (): Promise<string> => ((await this.#ask('stats')) as Results['stats']).version ?? '';
+    const ping = (): Promise<unknown> => this.#ownCas.probe((cas) => this.#ask('ping', { cas }), askVersion);
     if (await ping()) return;
     const { username, password } = await this.#link.askLogin(this.#address);
     if (!username || !password) throw loginFailed(false);
@@ -147,7 +148,7 @@ class MetaDriver implements Driver<Command, MetaReply> {
     }
     if (verb === 'ping') {
       if (text === UNAUTHENTICATED) return false;
-      if (operands.cas !== undefined && !text.startsWith('SERVER_ERROR')) return REFUSES_OWN_CAS;
+      if (operands.cas !== undefined) return text.startsWith('SERVER_ERROR') ? SERVER_FAILED : REFUSES_OWN_CAS;
       // A proxy that has no route for the key has still understood the command.
       if (text.startsWith('SERVER_ERROR')) return true;
       throw new RingwayError(

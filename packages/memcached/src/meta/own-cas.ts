@@ -4,6 +4,11 @@ import type { RingwayError } from '@ringway/contract';
 /** What a probe gives if the server turns the flag `E` down, as memcached before 1.6.27 does. */
 export const REFUSES_OWN_CAS = Symbol('refuses E');
 
+/** What a probe gives if a proxy says that its server has failed. An early proxy says so of one that refuses the flag too. */
+export const SERVER_FAILED = Symbol('server failed');
+
+const FIRST_VERSION = '1.6.27';
+
 /** Far above any server's own count, and low enough to stay an exact number. */
 const LEAST = 2 ** 48;
 
@@ -21,11 +26,19 @@ export class OwnCas {
   #hasGivenUp = false;
 
   /** Sends a connection's first request, with a CAS value to see whether the server takes one, and gives its result. */
-  async probe(ping: (cas: number | undefined) => Promise<unknown>): Promise<unknown> {
+  async probe(
+    ping: (cas: number | undefined) => Promise<unknown>,
+    askVersion: () => Promise<string>,
+  ): Promise<unknown> {
     const skips = this.#skipsProbe || this.#hasGivenUp;
     this.#isOn = this.#skipsProbe = false;
     if (skips) return ping(undefined);
-    const result = await ping(this.#next).catch((error: RingwayError) => {
+    const byVersion = async (): Promise<unknown> => {
+      const version = /^\d[\d.]*/.exec(await askVersion())?.[0] ?? '';
+      return version.localeCompare(FIRST_VERSION, 'en', { numeric: true }) >= 0 || REFUSES_OWN_CAS;
+    };
+    const answer = ping(this.#next).then((given) => (given === SERVER_FAILED ? byVersion() : given));
+    const result = await answer.catch((error: RingwayError) => {
       // A server that hangs up on an unknown flag gets a plain request on the next connection.
       this.#skipsProbe = error.code === 'UNREACHABLE';
       throw error;
