@@ -76,7 +76,7 @@ describe.each(CASES)('$source for $kind.name', ({ source, kind }) => {
       list(next);
       await expect.poll(() => phases.at(-1)).toEqual({ phase: 'switch', nodes: addresses(next) });
       expect(await database.readThrough(cache)).toEqual([]);
-      expect(await database.readThrough(await openCache(urlOf(kind, next)))).toEqual([]);
+      expect(await database.readThrough(await openCache(urlOf(kind, next), { coordinate: false }))).toEqual([]);
     }
   });
 

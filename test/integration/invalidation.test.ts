@@ -163,8 +163,9 @@ test('short-lived keys, tags and namespaces leave nothing behind on Redis', asyn
   const load = (key, index) => sessions.getOrLoad(key, () => index % 10 || undefined, { tags: [key, 'all'] });
   await Promise.all(keys.map(load));
   await cache.invalidateTags([...keys.slice(0, 500), ...newKeys(500)]);
-  expect(await client.dbsize()).toBeGreaterThan(0);
-  await expect.poll(() => client.dbsize(), { timeout: 20_000 }).toBe(0);
+  expect(await client.dbsize()).toBeGreaterThan(2);
+  const lasting = [expect.stringMatching(/^~rw:fleet:\w+$/), '~rw:server'];
+  await expect.poll(async () => (await client.keys('*')).sort(), { timeout: 20_000 }).toEqual(lasting);
 });
 
 test.each(KINDS)('rival saves from three processes leave one value on every replica of $name', async (kind) => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { newKey, newKeys, openCache, record, WATCHFUL } from './support/clients.ts';
+import { newKey, newKeys, openCache, record, recordOf, WATCHFUL } from './support/clients.ts';
 import { Database, heldLoader } from './support/database.ts';
 import { shareProcesses } from './support/processes.ts';
 import { freeze, KINDS, kill, proxiesTo, redis, shareFleets, urlOf } from './support/servers.ts';
@@ -176,7 +176,7 @@ describe.each(KINDS)('$name', (kind) => {
   test('a cache opens while its bus is down, and uses its tier only once the bus is up', async () => {
     const restart = await kill(busNode());
     const cache = await openCache(url(), { ...LOCAL, bus: busNode().url });
-    const [key, errors] = [newKey(), record(cache, 'error')];
+    const [key, errors] = [newKey(), recordOf(cache, 'error')];
     await expect.poll(() => errors).toMatchObject([{ code: 'BUS_FAILED' }]);
     expect([await cache.getOrLoad(key, () => 'v'), await cache.get(key)]).toEqual(['v', 'v']);
     expect(cache.stats().local).toMatchObject({ active: false, entries: 0, hits: 0 });

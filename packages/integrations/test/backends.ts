@@ -1,7 +1,6 @@
 import { type CacheOptions, createCache } from 'ringway';
 import { type Fleet, startFleet, startProxy } from 'ringway/testing';
-import { afterAll, beforeAll, beforeEach, onTestFinished } from 'vitest';
-import { forgetRecord } from '../../../test/integration/support/servers.ts';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
 
 export const BACKENDS = ['memcached', 'redis'] as const;
 
@@ -10,9 +9,6 @@ export function useFleet(backend: (typeof BACKENDS)[number]) {
   let fleet: Fleet;
   beforeAll(async () => {
     fleet = await startFleet({ backend, nodes: 2 });
-  });
-  beforeEach(async ({ task }) => {
-    if (!task.concurrent) await forgetRecord(fleet.nodes);
   });
   afterAll(() => fleet.stop());
 

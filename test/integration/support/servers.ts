@@ -22,7 +22,7 @@ export async function storeOf(url) {
 }
 
 /** Deletes the default record, so that the next test's own URL makes the fleet. */
-export function forgetRecord(nodes) {
+function forgetRecord(nodes) {
   const key = recordKey(['', '']);
   return Promise.all(
     nodes.map(async ({ url }) => {
