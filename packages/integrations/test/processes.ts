@@ -24,7 +24,7 @@ export function useProcesses(file: string, fleet: { url: string }) {
       children.push(child);
       return (await once(child, 'message'))[0];
     };
-    origins = [await start(), await start()];
+    origins = await Promise.all([start(), start()]);
   });
   afterAll(() => {
     for (const child of children) child.kill('SIGKILL');
