@@ -61,6 +61,33 @@ test('invalidate tells a filter of a new row, and waits for the end of a transac
   expect([result, await product(7)]).toEqual([{ confirmed: false, deferred: true }, 7]);
 });
 
+describe.each(['memoize', 'memoizeMany'])('arguments that change after a call of %s', (call) => {
+  const find = ({ pages, at }) => `${pages} ${+at}`;
+  const run = call === 'memoize' ? find : (queries) => new Map(queries.map((query) => [query, find(query)]));
+
+  test('do not reach its load', async () => {
+    const search = (await open())[call]('searches', run);
+    const query = { pages: [1], at: new Date(0) };
+    const first = search(query);
+    query.pages[0]++;
+    query.at.setTime(5);
+    expect(await Promise.all([first, search(query)])).toEqual(['1 0', '2 5']);
+  });
+
+  test('do not reach its refresh', async () => {
+    const rig = createRig();
+    const search = (await rig.open())[call]('searches', run, { ttl: 10, staleFor: '1h' });
+    const query = { pages: [1], at: 0 };
+    await search(query);
+    await rig.clock.advance(10);
+    const claim = rig.holdReply({ op: 'put' });
+    await search(query);
+    query.pages[0]++;
+    await claim.release();
+    expect(await search.cache.get(search.key({ pages: [1], at: 0 }))).toBe('1 0');
+  });
+});
+
 describe('the arguments that count', () => {
   const keysOf = async (run, calls) => calls((await open()).memoize('any', run).key);
 
@@ -113,6 +140,11 @@ describe('the arguments that count', () => {
     '(a /* ) => */, b = 1) => 0',
   ])('all count for %s', async (source) => {
     expect(await keysOf(runInNewContext(source), (key) => key(1, 2, 3))).toBe('[1,2,3]');
+  });
+
+  test('an undefined one is not taken for an item of a list', async () => {
+    const search = (await open()).memoize('searches', (text = '', limit = 10, tags = []) => [text, limit, tags]);
+    expect(await search(undefined, 20, ['sale'])).toEqual(['', 20, ['sale']]);
   });
 
   test('three that only look like those of map count for a function that takes three', async () => {

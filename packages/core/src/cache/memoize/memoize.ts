@@ -1,7 +1,7 @@
 import { RingwayError } from '@ringway/contract';
 import type { CallOptions, MemoizeSettings } from '@ringway/options';
 import type { Cache, Confirmation, Memoized } from '../api.ts';
-import { argumentCutter } from './arguments.ts';
+import { argumentCutter, snapshot } from './arguments.ts';
 import { keyOfArguments } from './key.ts';
 
 type Call = (args: unknown[], key: string, options: CallOptions | undefined) => Promise<unknown>;
@@ -39,7 +39,8 @@ export function toMemoized(
   function memoized(...given: unknown[]): Promise<unknown> {
     try {
       const args = cut(given);
-      return call(args, keyOfCall(settings, args), tagsOf && { tags: tagsOf(...args) });
+      const name = keyOfCall(settings, args);
+      return call(settings.key ? args : snapshot(args), name, tagsOf && { tags: tagsOf(...args) });
     } catch (error) {
       return Promise.reject(error);
     }
