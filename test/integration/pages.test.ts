@@ -1,5 +1,5 @@
 import { describe, expect, test, vi } from 'vitest';
-import { newKey, newKeys, openCache, record } from './support/clients.ts';
+import { newKey, newKeys, openCache, ownRecord, record } from './support/clients.ts';
 import { heldLoader } from './support/database.ts';
 import { shareProcesses } from './support/processes.ts';
 import { KINDS, proxiesTo, shareFleets, urlOf } from './support/servers.ts';
@@ -45,6 +45,20 @@ describe.each(KINDS)('$name', (kind) => {
     expect([await cache.getOrLoad(key, render), await writer.get(key)]).toEqual(Array(2).fill('banner: undefined'));
     await writer.set(banner, 'sale');
     expect([await writer.get(key), await cache.getOrLoad(key, render)]).toEqual([undefined, 'banner: sale']);
+  });
+
+  test("a page three deep goes with a clear() of its rows' namespace, by another process and with no option", async () => {
+    const options = { ...ownRecord(), viewLease: 1000 };
+    const { cache, writer } = await openBoth(options);
+    const { ids, db, page } = shopOn(cache.namespace('shop'));
+    const outer = () => cache.namespace('pages').getOrLoad('home', page);
+    expect([await outer(), await outer()]).toEqual(['0,0,0', '0,0,0']);
+    db.set(ids[0], 1);
+    expect(await writer.clear()).toEqual({ confirmed: true });
+    expect([await outer(), await outer()]).toEqual(['1,0,0', '1,0,0']);
+    db.set(ids[0], 2);
+    expect(await (await openCache(fleets.url(kind), options)).namespace('shop').clear()).toEqual({ confirmed: true });
+    expect(await outer()).toBe('2,0,0');
   });
 
   test('a write during the render wins, for a caller who joins afterwards too', async () => {

@@ -53,7 +53,7 @@ export function createProgram(context: Context, finish: (code: ExitCode) => void
 
   purging(program.command('clear'))
     .usage('[URL] -n NAME')
-    .description('invalidate a clearable namespace')
+    .description('invalidate a namespace')
     .argument('[URL...]')
     .option('-n, --namespace <name>', 'repeat it for a nested one (default: the root)', collect)
     .action(async (args, flags) => finish(await clear(args, flags, context)));

@@ -179,11 +179,20 @@ describe('standard input', () => {
 });
 
 describe('what would silently do nothing', () => {
-  test('clear says that a namespace may not be clearable, and which one above it is', async () => {
+  test('clear empties a namespace that is not clearable', async () => {
     const url = urlWith(meta, { prefix: newKey() });
-    const rows = (await openCache(url)).namespace('shop', { clearable: true }).namespace('rows');
+    const rows = (await openCache(url, { coordinate: true, viewLease: 1000 })).namespace('rows');
     await rows.set('a', 1);
-    const { stdout, stderr } = await ringway(['clear', url, '-n', 'shop', '-n', 'rows']);
+    expect(await json(['clear', url, '-n', 'rows'])).toMatchObject({ code: 0, confirmed: true, warnings: [] });
+    expect(await rows.get('a')).toBeUndefined();
+  });
+
+  test('without a record, clear fails on a namespace that may not be clearable, and names one above it', async () => {
+    const url = urlWith(meta, { prefix: newKey() });
+    const rows = (await openCache(url, { coordinate: false })).namespace('shop', { clearable: true }).namespace('rows');
+    await rows.set('a', 1);
+    const { code, stdout, stderr } = await ringway(['clear', url, '-n', 'shop', '-n', 'rows']);
+    expect(code).toBe(1);
     expect(stdout).toContain('nothing was found to invalidate');
     expect(stderr).toMatch(/^warning: Nothing was cleared.*clearable: true.*Clearing namespace shop would reach it/);
     expect(await rows.get('a')).toBe(1);

@@ -90,12 +90,15 @@ describe.each([
 });
 
 it('drops a copy that was made while a delete was on its way', async () => {
-  const { open, holdRequest } = createRig();
-  const cache = await open({ local: true });
+  const { open, holdRequest, clock } = createRig();
+  const cache = await open({ local: true, timeout: 100 });
   await cache.set('k', 'old');
   const deletion = holdRequest({ op: 'delete' });
   const deleted = cache.delete('k');
-  expect(await cache.get('k')).toBe('old');
+  // The read waits for the delete, but only for one timeout.
+  const read = cache.get('k');
+  await clock.advance(100);
+  expect(await read).toBe('old');
   await deletion.release();
   await deleted;
   expect(await cache.get('k')).toBeUndefined();

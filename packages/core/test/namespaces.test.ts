@@ -62,7 +62,7 @@ describe('clear', () => {
     expect(await cache.namespace('users').get('k')).toBeUndefined();
   });
 
-  it('needs clearable on that very namespace', async () => {
+  it('in a fixed fleet needs clearable on that very namespace', async () => {
     const cache = await createRig().open();
     const refusal = { code: 'INVALID_OPTION', message: expect.stringContaining('clearable') };
     await expect(cache.clear()).rejects.toMatchObject(refusal);

@@ -94,6 +94,8 @@ export async function openFleet(
   if (settings.coordinate || settings.discover || !nodes.every(isPrivate) || settings.stores?.memory) {
     await coordination?.join();
     coordination?.checkOwnList();
+  } else {
+    fleet.isPrivate = coordination !== undefined;
   }
   // What a command's host finds in DNS says where to look for the record, and must not change the fleet.
   if (coordination && isCommand) follower?.follow(async (listed) => void coordination.takeAsOwn(listed));

@@ -63,6 +63,25 @@ const PLOTS: Readonly<Record<string, Plot>> = {
       call(1250, Q, 'delete', P);
     },
   },
+  clearOnLastView: {
+    lay({ call, chance }) {
+      call(100, P, 'getOrLoadMany');
+      call(1000, Q, 'getMany');
+      call(1000 + chance.between(5, 60), P, 'clear', Q, 'getMany');
+      call(2400, R, 'getMany');
+    },
+  },
+  clearDuringChange: {
+    switchForMs: 600,
+    lay({ call, propose, chance }) {
+      call(100, P, 'getOrLoadMany');
+      propose(200, P, ALL);
+      const atMs = chance.between(150, 1400);
+      call(atMs, Q, 'clear', P, 'getMany');
+      call(atMs + chance.between(0, 400), R, chance.pick(['clear', 'getOrLoadMany']));
+      for (const slot of [P, Q, R]) call(3500, slot, 'getMany');
+    },
+  },
   thereAndBack: {
     lay(stage) {
       growWhileIdle(stage);

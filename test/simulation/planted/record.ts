@@ -8,6 +8,13 @@ const caughtBy = (plot: string, file: string, from: string, to: string, breaks =
 });
 
 export default {
+  'floor-of-a-cleared-namespace': caughtBy(
+    'clearOnLastView',
+    'fleet/fences.ts',
+    '!this.#namespaces.hasCleared(key, origin)',
+    'true',
+  ),
+  'clear-waits-out-view-leases': caughtBy('clearOnLastView', 'fleet/namespaces.ts', ' && tells(seen, wish)', ''),
   'view-before-reads': caughtBy(
     'readAfterSleep',
     'fleet/record/coordinator.ts',
@@ -64,8 +71,8 @@ export default {
   'pause-on-a-restored-record': caughtBy(
     'restoredAfterSleep',
     'fleet/record/agreement.ts',
-    ' : restore(highest);',
-    ' : highest;',
+    ' : restore(merged);',
+    ' : merged;',
   ),
   'replaying-the-backlog': caughtBy(
     'restoredAfterSleep',

@@ -88,7 +88,7 @@ export default {
     family: 'page-races',
     breaks: 'old row inside a transaction',
     needs: [theme('rollback')],
-    edits: [['core/src/cache/scope/transactions.ts', 'this.#keys.has(key) || ', '']],
+    edits: [['core/src/cache/scope/transactions.ts', 'this.#names(key) || ', '']],
   },
   'pages-of-own-changes-are-misses': {
     family: 'page-races',

@@ -113,6 +113,7 @@ export class Caller {
         return this.#ended(await cache.invalidateTags(tags));
       case 'clear': {
         const clearable = [...(scenario.clearable ? [undefined] : []), ...scenario.clearableSpaces];
+        // With none, it clears the root through the fleet's record.
         const space = clearable[takesMs % clearable.length];
         timeline.log?.(this.#app.name, `clears ${space ?? 'the root'}`);
         this.#begin(scenario.keys.filter((one) => space === undefined || `${one.space}/`.startsWith(`${space}/`)));

@@ -89,9 +89,8 @@ export async function openCache({ url, options }: Application, onError: (error: 
   return cache;
 }
 
-/** Whether it really is clearable is up to the application, whose entries then depend on its mark. */
-export function namespaceOf(cache: Cache, { namespace = [] }: ApplicationFlags, clearable = false): Cache {
-  return namespace.reduce((parent, name) => parent.namespace(name, { clearable }), cache);
+export function namespaceOf(cache: Cache, { namespace = [] }: ApplicationFlags): Cache {
+  return namespace.reduce((parent, name) => parent.namespace(name), cache);
 }
 
 export function describeNamespace({ name }: Keyspace): string {

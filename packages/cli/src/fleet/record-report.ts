@@ -23,7 +23,7 @@ export type Standing = 'agrees' | 'differs' | 'missing' | 'silent' | NonNullable
 
 /** The entries of `name` from up to `time` are ignored. */
 export interface Floor {
-  readonly of: 'fleet' | 'node';
+  readonly of: 'fleet' | 'node' | 'namespace';
   readonly name: string | undefined;
   readonly time: string;
   readonly cause: string;
@@ -117,6 +117,8 @@ function floorsIn(
   const returns = new Map(record?.links.flatMap((link) => link.returns ?? []).map(({ id, since }) => [id, since]));
   for (const [id, since] of returns) add('node', nameOf(id), since, 'it returned after an ejection');
   for (const { node, note } of notes) add('node', node, note?.floor, 'its server went back in time');
+  for (const { path, since } of record?.cleared ?? [])
+    add('namespace', `namespace ${path || '(the root)'}`, since, 'it was cleared');
   return floors;
 }
 

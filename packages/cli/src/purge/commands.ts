@@ -1,5 +1,5 @@
 import { RESERVED_PREFIX } from '@ringway/contract';
-import type { Keyspace } from '@ringway/core';
+import { adapterCallsOf, type Keyspace } from '@ringway/core';
 import type { Context, ExitCode } from '../command.ts';
 import { describeNamespace, namespaceOf, type Visit, whereElse } from '../fleet/application.ts';
 import { missingKeys, onlyUrl, splitArguments } from '../fleet/arguments.ts';
@@ -72,10 +72,12 @@ export function clear(args: readonly string[], flags: PurgeFlags, context: Conte
   const what: Purge = {
     names: once(),
     storedKey: (_, { keyspace }) => clearMarkKey(keyspace),
-    invalidate: (namespace) => namespace.clear(),
+    mustFind: (cache) => !cache.stats().record,
+    // Without a record only the mark can be deleted, and only the application knows whether its entries carry that.
+    invalidate: (namespace) => (namespace.stats().record ? namespace : adapterCallsOf(namespace)).clear(),
     describe: (_, { keyspace }) => describeNamespace(keyspace),
     explainNothing: async (visit) =>
-      'Nothing was cleared. Either the application does not open this namespace with clearable: true, and its ' +
+      'Nothing was cleared. This fleet has no record, and either the application does not open this namespace with clearable: true, and its ' +
       `entries are still served, or it has stored none since the last clear. ${await otherWay(visit, flags)}`,
   };
   return purge(url, what, flags, context);

@@ -23,6 +23,8 @@ export interface Purge {
   /** The stored key that is there if the name has anything to invalidate. */
   storedKey(name: string, visit: Visit): string;
   invalidate(namespace: Cache, names: readonly string[], visit: Visit): Promise<Confirmation>;
+  /** Says whether the command fails if the stored key is not there. If it says no, a missing key means nothing. */
+  mustFind?(cache: Cache): boolean;
   /** Once all are sent: which names could not be invalidated, and why. */
   missed?(): string | undefined;
   /** What is invalidated, such as `3 keys`. */
@@ -51,7 +53,7 @@ export async function purge(url: string, what: Purge, flags: PurgeFlags, context
   const { terminal } = context;
   const { wait = '10s' } = flags;
   const waitMs = finiteDuration(wait, '--wait');
-  const visit = await prepareVisit(url, flags, context, { clearable: true });
+  const visit = await prepareVisit(url, flags, context);
   const warnings = await checkListeners(visit, visit.servers);
   const outcome = await carryOut(visit, what, flags, waitMs, terminal);
   const { confirmed, announced, checked, found } = outcome;
@@ -60,7 +62,8 @@ export async function purge(url: string, what: Purge, flags: PurgeFlags, context
   if (checked > 0 && found === 0) warnings.push({ code: 'NOTHING_FOUND', message: await what.explainNothing(visit) });
   const missed = what.missed?.();
   if (missed) warnings.push({ code: 'OUT_OF_REACH', message: missed });
-  const ok = confirmed && announced !== false && !missed;
+  const isInVain = what.mustFind !== undefined && checked > 0 && found === 0;
+  const ok = confirmed && announced !== false && !missed && !isInVain;
   terminal.report({ ok, ...outcome, warnings }, () => {
     show(outcome, what.describe(outcome.count, visit), terminal);
     for (const { message } of warnings) terminal.warn(message);
@@ -80,7 +83,7 @@ async function carryOut(
   const cache = await openCache(visit, ({ code, message, node }) => {
     errors.set(code === 'BUS_FAILED' ? code : (node ?? code), { code, message });
   });
-  const namespace = namespaceOf(cache, flags, true);
+  const namespace = namespaceOf(cache, flags);
   const settle = async (): Promise<boolean> => (await cache.whenConfirmed({ timeout: waitMs })).confirmed;
   const sample: (boolean | undefined)[] = [];
   let total = 0;
@@ -90,7 +93,8 @@ async function carryOut(
   try {
     for await (const names of inCalls(what.names)) {
       const keys = names.slice(0, SAMPLE - sample.length).map((name) => what.storedKey(name, visit));
-      if (keys.length > 0) sample.push(...(await lookFor(visit, keys)));
+      const held = keys.length > 0 ? await lookFor(visit, keys) : [];
+      sample.push(...(what.mustFind?.(cache) === false ? held.filter(Boolean) : held));
       const { confirmed: atOnce } = await what.invalidate(namespace, names, visit);
       total += names.length;
       terminal.progress(`Sent ${what.describe(total, visit)}`);

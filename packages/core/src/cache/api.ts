@@ -473,7 +473,7 @@ export interface Cache<V = unknown> extends AsyncDisposable {
    * const products = cache.namespace<Product>('products', { ttl: '1h', clearable: true });
    */
   namespace<N = unknown>(name: string, options?: NamespaceOptions): Cache<N>;
-  /** Invalidates every entry here and in the namespaces below. Needs `clearable: true`. */
+  /** Invalidates every entry here and in the namespaces below, except sessions. Without `clearable` it takes a `viewLease`. */
   clear(): Promise<Confirmation>;
   /** Needs the `filter` option. */
   readonly filter: Filter;

@@ -57,10 +57,12 @@ export class Engine {
     this.scopes = new Scopes(
       tally,
       events.sessionIds,
+      entries,
       (keyspace, size) => new FleetFilter(context, entries, hash, keyspace, size),
     );
     this.reads = new Reads(context, entries, marks, copies, this.transactions);
     this.writes = new Writes(context, entries, marks, copies, this.transactions);
+    fleet.namespaces.onCleared = () => tier?.empty();
     fleet.onReplayed = (keys) => this.writes.replayed(keys);
     this.context = context;
     this.steering = steering;
@@ -135,6 +137,6 @@ export class Engine {
     await Promise.all([fleet.close(), this.copies.coherence?.close()]);
     this.copies.tier?.empty();
     this.transactions.close();
-    return { unconfirmed: deferred + dropped };
+    return { unconfirmed: deferred + dropped + fleet.namespaces.unseenClears };
   }
 }

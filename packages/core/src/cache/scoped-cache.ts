@@ -204,9 +204,7 @@ export class ScopedCache<V> implements Api.Cache<V> {
 
   async clear(): Promise<Api.Confirmation> {
     this.#checkOpen();
-    const { clearable } = this.#scope;
-    if (!clearable) throw new RingwayError('INVALID_OPTION', 'clear() needs a namespace with clearable: true');
-    return this.#engine.writes.invalidate({ scope: this.#scope, clears: true });
+    return this.#engine.writes.clear(this.#scope);
   }
 
   get filter(): Api.Filter {
@@ -221,7 +219,8 @@ export class ScopedCache<V> implements Api.Cache<V> {
         );
       },
       add: async (keys) => {
-        this.#ownFilter();
+        this.#checkOpen();
+        if (!this.#scope.filterToFill) this.#ownFilter();
         return this.#engine.writes.invalidate({ scope: this.#scope, created: checkKeys(keys) });
       },
     };

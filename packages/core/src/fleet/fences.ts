@@ -1,4 +1,5 @@
 import type { Node } from '../node/node.ts';
+import type { Namespaces } from './namespaces.ts';
 
 /** How many changes are remembered ring by ring. */
 export const MAX_FENCES = 16;
@@ -31,12 +32,18 @@ export interface History {
 
 /**
  * Keeps out the entries that a node held before it gained their keys. No write reached them while it was not
- * the owner, so going back to an earlier fleet would otherwise revive them.
+ * the owner, so going back to an earlier fleet would otherwise revive them. It also keeps out those of a
+ * namespace from before its `clear()`.
  */
 export class Fences {
   #fences: readonly Fence[] = [];
   #stamps: Stamps | undefined;
   #floor = -Infinity;
+  readonly #namespaces: Namespaces;
+
+  constructor(namespaces: Namespaces) {
+    this.#namespaces = namespaces;
+  }
 
   recall({ fences, floor, stamps }: History): void {
     this.#fences = fences;
@@ -56,11 +63,11 @@ export class Fences {
     for (const fence of this.#fences) {
       if (predates(origin, fence) && fence.covers(node, key)) return false;
     }
-    return true;
+    return !this.#namespaces.hasCleared(key, origin);
   }
 }
 
-function predates({ startedAt, change }: Origin, { earlierStamps, since }: Fence): boolean {
+export function predates({ startedAt, change }: Origin, { earlierStamps, since }: Omit<Fence, 'covers'>): boolean {
   return isWithin(change, earlierStamps) || startedAt <= since;
 }
 

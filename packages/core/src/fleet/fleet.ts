@@ -1,5 +1,5 @@
 import type { Clock, RingwayError } from '@ringway/contract';
-import type { Phase } from '@ringway/options';
+import { DEFAULTS, type Phase } from '@ringway/options';
 import { mapInChunks } from '../batches.ts';
 import type { Emitter } from '../emitter.ts';
 import type { Node, NodeStats } from '../node/node.ts';
@@ -13,9 +13,14 @@ import type { Plan, Route } from '../route/route.ts';
 import { Backlog } from './backlog.ts';
 import { Fences } from './fences.ts';
 import { LastDeletes } from './last-deletes.ts';
+import { Namespaces } from './namespaces.ts';
 import { NodePool, type PoolSettings } from './node-pool.ts';
+import type { News } from './record/namespaces.ts';
 import { Strikes } from './strikes.ts';
 import type { Arrangement, Placed, RecordStats, View } from './view.ts';
+
+/** News may wait two leases for earlier news to be seen, and take two more itself. */
+const LEASES_FOR_NEWS = 6;
 
 export interface FleetSettings extends Omit<PoolSettings, 'onOwed' | 'onReplayed' | 'holdOffMs'> {
   readonly gutter?: { readonly layout: Layout; readonly ttlMs: number } | undefined;
@@ -37,7 +42,10 @@ export class Fleet {
   phase: Phase | undefined;
   /** What entries written now are stamped with. It is 0 in a fixed fleet. */
   stamp = 0;
-  readonly fences = new Fences();
+  /** Set if no other process can use its nodes, so that it needs no record until they change. */
+  isPrivate = false;
+  readonly namespaces: Namespaces;
+  readonly fences: Fences;
   readonly lastDeletes: LastDeletes = new LastDeletes(this);
   readonly clock: Clock;
   readonly events: Emitter;
@@ -61,6 +69,7 @@ export class Fleet {
   /** Nodes whose values may have been copied to others after this process had dropped invalidations for them. */
   readonly #donors = new WeakSet<Node>();
   #changesBegun = 0;
+  #privateClears = 0;
   #droppedByPastNodes = 0;
   #closed = false;
   /** Whether the layout names nodes, and not just what discovery has yet to look up. */
@@ -76,6 +85,8 @@ export class Fleet {
   constructor(layout: Layout, settings: FleetSettings) {
     const { client, probeIntervalMs, timeoutMs, gutter } = settings;
     this.clock = settings.clock;
+    this.namespaces = new Namespaces(settings.clock);
+    this.fences = new Fences(this.namespaces);
     this.#isRouter = client === 'router';
     this.events = settings.events;
     const nodeSettings: PoolSettings = {
@@ -193,7 +204,7 @@ export class Fleet {
   arrange({ from, to, phase, struck, stamp, history, changesBegun }: Arrangement): void {
     const [before, old] = [this.#live.nodes, { phase: this.phase, signature: this.layout.topology.signature }];
     const [previous, current] = [from && this.#strikes.route(from, struck), this.#strikes.route(to, struck)];
-    const isFirst = this.stamp === 0;
+    const isFirst = this.stamp <= this.#privateClears;
     const hasMoved = phase !== old.phase || to.layout.topology.signature !== old.signature || changesBegun > 0;
     const copying = [old.phase === 'switch' && this.#previous, phase === 'switch' && previous];
     for (const node of changesBegun > 1 ? before : copying.flatMap((route) => (route ? route.nodes : []))) {
@@ -240,6 +251,30 @@ export class Fleet {
   write(key: string, act: (plan: Plan) => Promise<boolean>): Promise<boolean> {
     const unready = this.unready();
     return unready ? unready.then(() => this.write(key, act)) : this.#write(key, act);
+  }
+
+  /** Fences off a namespace's entries so far, and says whether every process has seen that. */
+  clear(path: string): Promise<boolean> {
+    if (this.#view) {
+      this.namespaces.clearHere(path, 0, this.clock.now());
+      return this.spread('cleared', path);
+    }
+    this.stamp = ++this.#privateClears;
+    this.namespaces.clearHere(path, this.stamp, -Infinity);
+    return Promise.resolve(true);
+  }
+
+  /** Puts news of a namespace into the record, and says whether every process has seen it. Without a record, none needs to. */
+  async spread(kind: News['kind'], path: string): Promise<boolean> {
+    const view = this.#view;
+    if (!view || (kind !== 'cleared' && this.namespaces.isSeen(kind, path))) return true;
+    if (this.#closed) return false;
+    const leaseMs = view.stats()?.viewLeaseMs;
+    if (leaseMs === undefined && kind !== 'cleared' && !this.suspension) return true;
+    const isSeen = this.namespaces.spread(kind, path, LEASES_FOR_NEWS * (leaseMs ?? DEFAULTS.viewLease));
+    // A renewal that is under way has not taken this news along.
+    void view.renew().then(() => view.renew());
+    return isSeen;
   }
 
   stats(): FleetStats {

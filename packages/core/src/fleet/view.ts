@@ -18,6 +18,8 @@ export interface RecordStats {
 
 /** A process's leased knowledge of the record. */
 export interface View {
+  /** Until this time, a read of the local tier need not ask `isCurrent`, which would cost it two more clock readings. */
+  readonly checkAt: number;
   /** Also starts a renewal, once half of the lease has passed. */
   isCurrent(): boolean;
   /** Never rejects. When it resolves, the view is current or the fleet is suspended. */

@@ -59,7 +59,7 @@ export class Places {
   }
 
   clear(): Promise<Confirmation>[] {
-    return this.#all().map((place) => place.clear());
+    return this.#all().map((place) => adapterCallsOf(place).clear());
   }
 
   #all(): Cache[] {

@@ -99,6 +99,12 @@ export class AdapterCalls<V> {
     throw new RingwayError('CONTENDED', `Other writers changed the value during each of ${MAX_CONFLICTS} tries`);
   }
 
+  /** `clear()` by the mark alone, for a namespace that every process opens as clearable. */
+  async clear(): Promise<Confirmation> {
+    if (this.#engine.context.shutdown.closing) throw closedError();
+    return this.#engine.writes.clear(this.#scope, true);
+  }
+
   /** Tells the cache's `error` listeners. */
   report(error: RingwayError): void {
     this.#engine.context.events.report(error);

@@ -65,7 +65,7 @@ export class Keyspace {
 
   /** The mark that `clear()` deletes. */
   get clearMark(): string {
-    return `c:${this.path}`;
+    return clearMarkOf(this.path);
   }
 
   child(name: string): Keyspace {
@@ -83,6 +83,23 @@ export class Keyspace {
   blockKey(index: number): string {
     return `${RESERVED_PREFIX}f:${this.path}:${index}`;
   }
+}
+
+export function clearMarkOf(path: string): string {
+  return `c:${path}`;
+}
+
+/** A namespace's path, and then those above it. */
+export function pathsUpFrom(path: string): string[] {
+  const paths = [path];
+  for (let end = path.lastIndexOf('/'); end > 0; end = path.lastIndexOf('/', end - 1)) paths.push(path.slice(0, end));
+  return path === '' || path.startsWith(APPLICATION) ? paths : [...paths, ''];
+}
+
+/** The path of a stored key's namespace; `undefined` for what is no caller's key, such as a mark. */
+export function pathOf(key: string): string | undefined {
+  if (key.startsWith(NAMESPACED)) return key.slice(NAMESPACED.length, key.indexOf(':', NAMESPACED.length));
+  return key.startsWith(RESERVED_PREFIX) && !key.startsWith(ESCAPED) ? undefined : '';
 }
 
 function nameOf(path: string): string | undefined {

@@ -33,6 +33,8 @@ export interface Terms {
   readonly marks: readonly string[];
   /** Those that are not from the call's own list. `update` and `touch` ask no more of the entry that they find. */
   readonly standingMarks: readonly string[];
+  /** The `version` of the fleet's namespaces that those marks follow from. */
+  readonly namespacesVersion: number;
   /** The functions that give a key more tags, until `termsForKey` has applied them. */
   readonly tagsOfKey: readonly TagsOfKey[];
   /** If true, only a complete entry will do. `undefined` leaves it to `isTracked`. */
@@ -64,6 +66,7 @@ export const DEFAULT_TERMS: Terms = {
   leaseTtlMs: DEFAULTS.leaseTtl,
   marks: [],
   standingMarks: [],
+  namespacesVersion: 0,
   tagPrefix: 't:',
   tagsOfKey: [],
   trackReads: undefined,
@@ -106,6 +109,7 @@ export function refineTerms(base: Terms, options: Read<typeof CALL_READERS>): Te
     leaseTtlMs: options.leaseTtl ?? base.leaseTtlMs,
     marks,
     standingMarks: base.standingMarks,
+    namespacesVersion: base.namespacesVersion,
     tagPrefix: base.tagPrefix,
     tagsOfKey: typeof tags === 'function' ? [...base.tagsOfKey, tags] : base.tagsOfKey,
     trackReads: options.trackReads ?? base.trackReads,
@@ -134,6 +138,12 @@ export function termsForKey(terms: Terms, name: string): Terms {
   const marks = withTags(terms.marks, tagPrefix, tags);
   checkTagCount(marks.length);
   return { ...terms, marks, standingMarks: withTags(terms.standingMarks, tagPrefix, tags), tagsOfKey: [] };
+}
+
+/** The terms with the marks of the clearable namespaces that are known now. */
+export function withClearMarks<T extends Terms>(terms: T, marks: readonly string[], namespacesVersion: number): T {
+  const standingMarks = withTags(terms.standingMarks, '', marks);
+  return { ...terms, marks: withTags(terms.marks, '', marks), standingMarks, namespacesVersion };
 }
 
 function withTags(marks: readonly string[], tagPrefix: string, tags: readonly string[]): string[] {

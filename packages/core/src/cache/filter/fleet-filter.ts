@@ -49,6 +49,7 @@ export class FleetFilter {
     const entry = (await this.#looks.next(blockKey, () => this.#entries.find(blockKey)))?.entry;
     const block = Block.in(entry);
     this.#observe(index, block);
+    if (block) this.#context.fleet.namespaces.list('filtered', this.#keyspace.path);
     return block?.ready && !block.has(probe) ? entry : undefined;
   }
 
@@ -82,6 +83,9 @@ export class FleetFilter {
     if (size.blockBytes >= this.#context.maxValueBytes) {
       throw new RingwayError('VALUE_TOO_LARGE', `The filter's blocks of ${size.blockBytes} bytes pass maxValueBytes`);
     }
+    // A process that was not given the filter must add to it too, from before the keys are read.
+    const isKnown = await this.#context.fleet.spread('filtered', this.#keyspace.path);
+    if (!isKnown) return { keys: 0, confirmed: false };
     const id = Buffer.from(randomNonce());
     const blocks = INDEXES.map(() => Block.building(size, id));
     const marked = await this.#eachBlock(options, (index, key) =>

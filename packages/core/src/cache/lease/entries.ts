@@ -11,6 +11,7 @@ import { manifestIn } from '../entry/manifest.ts';
 import { beforeRetry, MAX_CONFLICTS } from './backoff.ts';
 import { Backpressure } from './backpressure.ts';
 import { Chunks } from './chunks.ts';
+import { Clearing } from './clearing.ts';
 import { Hold } from './hold.ts';
 import { Lanes } from './lanes.ts';
 import { BRIEF_LEASE_MS, createPlaceholder, createUnleased, Lease } from './lease.ts';
@@ -57,6 +58,7 @@ export class Entries {
   readonly fleet: Fleet;
   readonly clock: Clock;
   readonly chunks: Chunks;
+  readonly clearing: Clearing;
   readonly strays: Strays;
   readonly seen = new SeenVersions();
   readonly lanes = new Lanes();
@@ -67,6 +69,7 @@ export class Entries {
     this.fleet = context.fleet;
     this.clock = context.clock;
     this.chunks = new Chunks(context);
+    this.clearing = new Clearing(context.fleet.namespaces, context.events.sessionIds);
     this.strays = new Strays(context.clock);
     this.#backpressure = new Backpressure(context);
     this.#context = context;

@@ -63,10 +63,13 @@ export class Hold {
     }
   }
 
-  /** The entry, unless a fence keeps it out. */
+  /** The entry, unless a fence or a `clear()` keeps it out. */
   get admitted(): Entry | undefined {
     const { entry } = this;
-    return entry && this.#entries.fleet.fences.admits(this.node, this.key, entry) ? entry : undefined;
+    const { fleet, clearing } = this.#entries;
+    return entry && fleet.fences.admits(this.node, this.key, entry) && !clearing.eludes(this.key, entry)
+      ? entry
+      : undefined;
   }
 
   /** Writes a leased entry if the key is exactly as it was seen. It tries once. */

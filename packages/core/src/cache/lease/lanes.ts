@@ -45,6 +45,11 @@ export class Lanes {
     return this.#last.size === 0 ? undefined : this.#last.get(key)?.changing?.catch(() => {});
   }
 
+  /** The ends of all the writes so far. */
+  all(): Promise<unknown>[] {
+    return Array.from(this.#last.values(), ({ result }) => result.catch(() => {}));
+  }
+
   allSettled(keys: readonly string[]): Promise<unknown>[] {
     return this.#last.size === 0 ? [] : keys.flatMap((key) => this.settled(key) ?? []);
   }

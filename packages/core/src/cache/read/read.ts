@@ -8,7 +8,7 @@ import type { Context } from '../context.ts';
 import type { Entry } from '../entry/entry.ts';
 import { isDueForRefresh, isFresh, longestLifeMs } from '../entry/lifetime.ts';
 import { isChunked } from '../entry/manifest.ts';
-import { isTracked, type Terms } from '../entry/terms.ts';
+import { isTracked, type Terms, withClearMarks } from '../entry/terms.ts';
 import { type Entries, type Finding, type Found, isFromHolder, withoutEntry } from '../lease/entries.ts';
 import { runningLoader } from '../scope/running-loader.ts';
 import type { Scope } from '../scope/scope.ts';
@@ -209,7 +209,11 @@ export class Reads {
   }
 
   readonly #fromNode = (item: Item | undefined, node: Node, read: Read): unknown => {
-    const { tally, shutdown, clock } = this.#context;
+    const { tally, shutdown, clock, fleet } = this.#context;
+    // A read that began on a lapsed view lease may have learnt only since that its namespace is clearable.
+    if (read.terms.namespacesVersion !== fleet.namespaces.version) {
+      read.terms = withClearMarks(read.terms, this.#entries.clearing.marksFor(read.key), fleet.namespaces.version);
+    }
     const found = this.#entries.parse(node, read.key, item);
     const { entry } = found;
     const now = clock.now();
@@ -285,7 +289,11 @@ export class Reads {
   }
 
   #ticket({ local }: Terms): Ticket | undefined {
-    return this.#tier?.active && local ? this.#tier.ticket(this.#context.clock.now()) : undefined;
+    if (!this.#tier?.active || !local) return undefined;
+    const { clock, fleet } = this.#context;
+    const now = clock.now();
+    // On a lapsed view lease, this process may have yet to hear of a `clear()`.
+    return fleet.view && now >= fleet.view.checkAt && fleet.unready() ? undefined : this.#tier.ticket(now);
   }
 
   #chance({ refreshAhead }: Terms): number {

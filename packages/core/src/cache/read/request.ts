@@ -49,7 +49,7 @@ export interface Batch {
 /** One caller's read of one key. */
 export class Read {
   readonly scope: Scope;
-  readonly terms: ReadTerms;
+  terms: ReadTerms;
   /** The key as the caller knows it, and as it is stored. */
   readonly name: string;
   readonly key: string;

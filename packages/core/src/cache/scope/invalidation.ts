@@ -10,6 +10,8 @@ export interface Invalidation {
   readonly created?: readonly string[];
   readonly tags?: readonly string[];
   readonly clears?: boolean;
+  /** Set for a `clear()` of a namespace that every process opens as clearable, so that none need be told. */
+  readonly isKnownToAll?: boolean;
   /** Among those of one transaction, it is sent after any with a lower number. */
   readonly step?: number;
 }
@@ -18,7 +20,7 @@ export function deletedKeys({ scope, deleted = [] }: Invalidation): string[] {
   return deleted.map((name) => scope.keyspace.storedKey(name));
 }
 
-export function blockKeys({ scope: { filter }, created = [] }: Invalidation): string[] {
+export function blockKeys({ scope: { filterToFill: filter }, created = [] }: Invalidation): string[] {
   return filter ? created.map((name) => filter.blockKeyOf(name)) : [];
 }
 

@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Entry } from '../entry/entry.ts';
-import { markKey } from '../entry/keyspace.ts';
+import { clearMarkOf, markKey, pathOf, pathsUpFrom } from '../entry/keyspace.ts';
 import { blockKeys, deletedKeys, type Invalidation, markKeys } from './invalidation.ts';
 import type { Scope } from './scope.ts';
 
@@ -12,6 +12,7 @@ export class Transaction {
   readonly #keys = new Set<string>();
   readonly #outer: Transaction | undefined;
   #step = 0;
+  #clears = false;
 
   constructor(outer: Transaction | undefined) {
     this.#outer = outer;
@@ -38,11 +39,19 @@ export class Transaction {
   }
 
   outdates(key: string, entry: Entry): boolean {
-    const isNamedHere = this.#keys.has(key) || entry.marks().some((mark) => this.#keys.has(markKey(mark)));
+    const isNamedHere = this.#names(key) || entry.marks().some((mark) => this.#names(markKey(mark)));
     return isNamedHere || this.#outer?.outdates(key, entry) === true;
   }
 
+  #names(key: string): boolean {
+    const path = this.#clears ? pathOf(key) : undefined;
+    const isCleared =
+      path !== undefined && pathsUpFrom(path).some((each) => this.#keys.has(markKey(clearMarkOf(each))));
+    return this.#keys.has(key) || isCleared;
+  }
+
   #note(invalidation: Invalidation): void {
+    this.#clears ||= invalidation.clears === true;
     for (const keysOf of [deletedKeys, blockKeys, markKeys])
       for (const key of keysOf(invalidation)) this.#keys.add(key);
   }

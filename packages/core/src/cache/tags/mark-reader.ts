@@ -5,7 +5,7 @@ import { readManyAcross } from '../../route/read-many-across.ts';
 import { TransientMap } from '../../work/transient-map.ts';
 import { Kind } from '../entry/entry.ts';
 import { markKey, TokenPrefix } from '../entry/keyspace.ts';
-import { type Entries, type Finding, type Found, isFromHolder } from '../lease/entries.ts';
+import { type Entries, type Finding, type Found, isFromHolder, withoutEntry } from '../lease/entries.ts';
 
 const KEYS_PER_BATCH = 1024;
 /** How many keys one node is asked for at once, whatever the number of entries that wait to be checked. */
@@ -122,17 +122,19 @@ export class MarkReader {
   }
 
   readonly #fromNode = (item: Item | undefined, node: Node, read: MarkRead): unknown =>
-    take(read, this.#entries.fromNode(item, node, read.key));
+    this.#take(read, this.#entries.fromNode(item, node, read.key));
 
   readonly #fromNoNode = (error: RingwayError | undefined, read: MarkRead): unknown =>
-    take(read, this.#entries.fromNoNode(error, read.key));
+    this.#take(read, this.#entries.fromNoNode(error, read.key));
+
+  #take(read: MarkRead, finding: Finding): unknown {
+    if (finding instanceof Promise) return finding.then((found) => this.#take(read, found));
+    const eludesClear = finding?.entry && this.#entries.clearing.eludes(read.key, finding.entry);
+    return read.take(eludesClear ? withoutEntry(finding) : finding);
+  }
 }
 
 /** Waits for the reads. It keeps one continuation for each batch, not for each read. */
 export async function whenAnswered(reads: readonly MarkRead[]): Promise<void> {
   for (const { batch } of reads) if (!batch.isOver) await batch.answered;
-}
-
-function take(read: MarkRead, finding: Finding): unknown {
-  return finding instanceof Promise ? finding.then((found) => read.take(found)) : read.take(finding);
 }

@@ -4,7 +4,7 @@ import type { Token } from '../entry/entry.ts';
 import { markKey } from '../entry/keyspace.ts';
 import type { Terms } from '../entry/terms.ts';
 import type { Entries } from '../lease/entries.ts';
-import { blockKeys, type Invalidation, type InvalidationStep } from '../scope/invalidation.ts';
+import { blockKeys, type Invalidation, type InvalidationStep, markKeys } from '../scope/invalidation.ts';
 import type { Marks } from '../tags/marks.ts';
 import { OwedMarks } from './owed-marks.ts';
 
@@ -31,11 +31,35 @@ export class Invalidator {
     this.#owedMarks = new OwedMarks(entries.fleet);
   }
 
+  /** A `clear()` must also reach the processes that do not carry its mark, which takes a view lease. */
+  send(
+    all: readonly Invalidation[],
+    steps: readonly InvalidationStep[],
+    allMarks: readonly string[],
+  ): Promise<boolean> {
+    const clears = all.filter(({ clears, isKnownToAll }) => clears && !isKnownToAll);
+    if (clears.length === 0) return this.#run(steps, allMarks);
+    const told = clears.map((clear) => this.#tell(clear));
+    return Promise.all([this.#run(steps, allMarks), ...told]).then(async (confirmations) => {
+      // Until every process had been told, what the other steps deleted could be made again from what was cleared.
+      const again = all.length > clears.length ? await this.#run(steps, allMarks) : true;
+      return isAllTrue(confirmations) && again;
+    });
+  }
+
+  /** A write that began on a lapsed view lease may have learnt only since that its namespace has a filter. */
+  async catchUp(all: readonly Invalidation[]): Promise<boolean> {
+    const unfiltered = all.filter(({ scope, created }) => created && !scope.filter && scope.filterToFill);
+    if (unfiltered.length === 0) return true;
+    const isAdded = isAllTrue(await Promise.all(unfiltered.map(addToFilter)));
+    return (await this.delete([...new Set(all.flatMap(markKeys))])) && isAdded;
+  }
+
   /**
    * Each step deletes its keys, and only then its marks: see `OwedMarks` for the race. The last deletes `allMarks`, so
    * that each mark goes after every key. Keys are added to filters first of all, since their rows are committed.
    */
-  async run(steps: readonly InvalidationStep[], allMarks: readonly string[]): Promise<boolean> {
+  async #run(steps: readonly InvalidationStep[], allMarks: readonly string[]): Promise<boolean> {
     const hasBlocks = steps.some(({ blocks }) => blocks.length > 0);
     const parts = steps.flatMap((step) => [step.keys, step === steps.at(-1) ? allMarks : step.marks]);
     const [first = [], ...later] = parts.filter((keys, index) => keys.length > 0 || (index === 0 && hasBlocks));
@@ -116,6 +140,15 @@ export class Invalidator {
     return confirmed;
   }
 
+  async #tell({ scope }: Invalidation): Promise<boolean> {
+    const { fleet, lanes } = this.#entries;
+    if (scope.clearable) return fleet.spread('clearable', scope.keyspace.path);
+    // A set that was called earlier must not come to date its entry after the floor.
+    const earlier = lanes.all();
+    if (earlier.length > 0) await Promise.all(earlier);
+    return fleet.clear(scope.keyspace.path);
+  }
+
   #forget(keys: readonly string[]): void {
     this.#acquiring.notify(keys);
     this.#marks.forget(keys);
@@ -123,7 +156,7 @@ export class Invalidator {
   }
 }
 
-export async function addToFilter({ scope: { filter }, created = [] }: Invalidation): Promise<boolean> {
+export async function addToFilter({ scope: { filterToFill: filter }, created = [] }: Invalidation): Promise<boolean> {
   return !filter || isAllTrue(await mapInChunks(created, (name) => filter.add(name)));
 }
 

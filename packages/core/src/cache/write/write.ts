@@ -48,6 +48,21 @@ export class Writes {
     return this.#defer(invalidation) ?? this.#send([invalidation]);
   }
 
+  /** With `byMark`, the caller knows that every handle on the namespace is clearable. */
+  clear(scope: Scope, byMark = false): Promise<Confirmation> {
+    const { fleet } = this.#context;
+    if (!scope.clearable && !byMark) {
+      if (!fleet.view && !fleet.isPrivate) {
+        throw new RingwayError(
+          'INVALID_OPTION',
+          'With coordinate: false, clear() needs a namespace with clearable: true',
+        );
+      }
+      fleet.namespaces.checkRoomFor(scope.keyspace.path);
+    }
+    return this.invalidate({ scope, clears: true, isKnownToAll: byMark });
+  }
+
   async write<R>(invalidation: Invalidation, change: () => R | PromiseLike<R>): Promise<WriteResult<R>> {
     const { shutdown } = this.#context;
     // Reads that the change makes must miss already. If it outlasts the transaction, it invalidates at its own end.
@@ -153,7 +168,7 @@ export class Writes {
       await this.#running.ended();
       while (!signal.aborted) {
         const { deferred, dropped } = await fleet.flushDeferred();
-        if (deferred === 0) return dropped === 0;
+        if (deferred + fleet.namespaces.unseenClears === 0) return dropped === 0;
         if (!signal.aborted) await sleep(clock, FLUSH_AGAIN_MS);
       }
       return false;
@@ -181,7 +196,10 @@ export class Writes {
     const cohort = this.#running.enter();
     this.#copies.tier?.drop(keys);
     try {
-      if (await send()) return { confirmed: true };
+      const { version } = fleet.namespaces;
+      const confirmed = await send();
+      const isCaughtUp = fleet.namespaces.version === version || (await this.#invalidator.catchUp(invalidations));
+      if (confirmed && isCaughtUp) return { confirmed: true };
     } finally {
       if (loaders && set?.stored) for (const loader of loaders) loader.stored(set.key, set.stored);
       const announced = this.#copies.announce(keys);
@@ -207,7 +225,7 @@ export class Writes {
     const allMarks = [...new Set(steps.flatMap(({ marks }) => marks))];
     const changed = [...allMarks, ...steps.flatMap(({ keys, blocks }) => [...keys, ...blocks])];
     for (const { keys } of steps) for (const key of keys) this.#context.tally.expiries.note(key, Infinity);
-    return this.#run(invalidations, changed, () => this.#invalidator.run(steps, allMarks));
+    return this.#run(invalidations, changed, () => this.#invalidator.send(invalidations, steps, allMarks));
   }
 
   /** A `set`, or with `result` a `replace`. The value is encoded at once, so the caller may change it afterwards. */
@@ -236,7 +254,7 @@ export class Writes {
       result || condition
         ? this.#entries.lanes.runAlone(key, putAndCheck)
         : this.#entries.lanes.run(key, tokens ? putAndCheck : put);
-    if (!scope.filter) return this.#run([invalidation], [key], send, result ? undefined : write);
+    if (!scope.filterToFill) return this.#run([invalidation], [key], send, result ? undefined : write);
     return this.#run(
       [invalidation],
       [key, ...blockKeys(invalidation)],

@@ -1,5 +1,6 @@
 import { digestOf } from './format.ts';
 import { conflicts, outruns } from './lineage.ts';
+import { mergeNews } from './namespaces.ts';
 import { hasHalf, LEAST_TO_EJECT, noQuorum } from './quorum.ts';
 import { type FleetRecord, readFleet, type Side, sidesOf } from './record.ts';
 import type { Round } from './round.ts';
@@ -63,13 +64,14 @@ async function mend(
     return reset(kept, [highest, ...rivals], digestOf(highest).slice(0, 8), round.now());
   }
   if (highest.pending) return highest;
+  const merged = mergeNews(highest, records, round.now());
   if (!isLeased() && (await isUnattested(round, highest))) {
     // A pause would make a test suite that flushes its one server bypass the cache after every idle moment.
     const hasOnlyHadOne = (await round.members.idsOf(...highest.links, ...sidesOf(highest))).length === 1;
-    return hasOnlyHadOne ? assert(highest, round.now()) : restore(highest);
+    return hasOnlyHadOne ? assert(merged, round.now()) : restore(merged);
   }
   const assertedAt = Math.max(...records.map((record) => (record.pending ? 0 : record.assertedAt)));
-  return assertedAt > highest.assertedAt ? assert(highest, assertedAt) : highest;
+  return assertedAt > highest.assertedAt ? assert(merged, assertedAt) : merged;
 }
 
 /** Whether the nodes that would know of a later record have forgotten: all of them, or most with the rest silent. */

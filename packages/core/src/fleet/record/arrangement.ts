@@ -6,7 +6,8 @@ import type { Fleet } from '../fleet.ts';
 import type { Arrangement, Placed } from '../view.ts';
 import type { Directory } from './directory.ts';
 import { digestOf } from './format.ts';
-import { ejectedFrom, type FleetRecord, type Link, lastChangedAt, newFleet, oldFleet } from './record.ts';
+import type { Floor } from './namespaces.ts';
+import { changesIn, ejectedFrom, type FleetRecord, type Link, lastChangedAt, newFleet, oldFleet } from './record.ts';
 
 /** An entry's stamp is its generation's tag, followed by this many bits of the epoch. */
 const EPOCH_SPAN = 2 ** 20;
@@ -52,16 +53,27 @@ export class Arranger {
         ...fencesOf(record, topologies),
         changesBegun: last ? changesBetween(last.record, record) : 0,
       });
+      this.#fleet.namespaces.follow(record, new Map(record.cleared?.map((each) => [each.path, floorAt(record, each)])));
     };
   }
 }
 
+function firstStampOf({ generation, id }: FleetRecord): number {
+  return (1 + ((generation + (Number.parseInt(id, 16) || 0)) % TAGS)) * EPOCH_SPAN;
+}
+
+/** Once the epochs have gone round, the stamps from before a moment are in use again, and only its time tells. */
+function floorAt(record: FleetRecord, { epoch, since }: Pick<Link, 'epoch' | 'since'>): Floor {
+  const firstStamp = firstStampOf(record);
+  const isSameLap = Math.floor(epoch / EPOCH_SPAN) === Math.floor(record.epoch / EPOCH_SPAN);
+  return { since, earlierStamps: [firstStamp, firstStamp + (isSameLap ? epoch % EPOCH_SPAN : 0)] };
+}
+
 function fencesOf(record: FleetRecord, topologies: Topologies): Pick<Arrangement, 'stamp' | 'history'> {
-  const { links, epoch, floor, generation, id } = record;
-  const firstStamp = (1 + ((generation + (Number.parseInt(id, 16) || 0)) % TAGS)) * EPOCH_SPAN;
+  const { links, epoch, floor, generation } = record;
+  const firstStamp = firstStampOf(record);
   const fenceAt = (moment: Pick<Link, 'epoch' | 'since'>, covers: Fence['covers']): Fence => ({
-    since: moment.since,
-    earlierStamps: [firstStamp, firstStamp + (moment.epoch % EPOCH_SPAN)],
+    ...floorAt(record, moment),
     covers,
   });
   const changes = links
@@ -94,5 +106,5 @@ function holds(topology: Topology | undefined, node: Node, key: string): boolean
 function changesBetween(before: FleetRecord, after: FleetRecord): number {
   const changedAt = lastChangedAt(newFleet(before));
   const leadsThere = before.id === after.id && after.links.some((link) => lastChangedAt(link) === changedAt);
-  return leadsThere ? after.epoch - before.epoch : 2;
+  return leadsThere ? changesIn(after) - changesIn(before) : 2;
 }

@@ -13,6 +13,7 @@ import { leftoversIn } from './leftovers.ts';
 import { Members } from './members.ts';
 import { grantsLease, noQuorum } from './quorum.ts';
 import {
+  changesIn,
   destination,
   ejectedFrom,
   type FleetRecord,
@@ -92,6 +93,10 @@ export class Coordinator implements View {
     this.#stepper = new Stepper(this.#lease, settings.directory);
   }
 
+  get checkAt(): number {
+    return this.#lease.halfAt;
+  }
+
   isCurrent(): boolean {
     if (this.#isRenewalDue) void this.renew();
     return this.#lease.isValid;
@@ -102,6 +107,7 @@ export class Coordinator implements View {
     this.#renewal ??= detached(() =>
       this.#renew().finally(() => {
         this.#renewal = undefined;
+        this.#fleet.namespaces.endRound(this.#failure !== undefined || !this.record);
         for (const listener of this.#listeners) listener();
       }),
     );
@@ -110,7 +116,8 @@ export class Coordinator implements View {
 
   stats(): RecordStats | undefined {
     if (!this.record) return undefined;
-    const { generation, epoch, leaseMs } = this.record;
+    const { generation, leaseMs } = this.record;
+    const epoch = changesIn(this.record);
     const ejected = this.#fleet.namesOf(ejectedFrom(readFleet(this.record)));
     const problem = this.#fleet.suspension?.message;
     return { generation, epoch, viewLeaseMs: leaseMs, problem, ...(ejected.length > 0 && { ejected }) };
@@ -199,6 +206,7 @@ export class Coordinator implements View {
   close(): void {
     this.#closed = true;
     this.#cancelTimer?.();
+    this.#fleet.namespaces.endRound(true);
     for (const listener of this.#listeners) listener();
   }
 
@@ -228,6 +236,7 @@ export class Coordinator implements View {
     if (this.#closed) throw closedError();
     const round = new Round(this.#tools);
     const proposal = this.#proposal;
+    const addNews = this.#fleet.namespaces.beginRound();
     let inUse: Node[] | undefined;
     try {
       if (proposal) await round.read(await this.#members.nodesOf(proposal));
@@ -239,7 +248,13 @@ export class Coordinator implements View {
         makesRecord: this.upkeep !== undefined,
         isLeased: () => this.#lease.isValid,
       });
-      record &&= await this.#stepper.run(record, round, { sent, known: this.record, proposal, upkeep: this.upkeep });
+      record &&= await this.#stepper.run(record, round, {
+        sent,
+        known: this.record,
+        proposal,
+        upkeep: this.upkeep,
+        addNews,
+      });
       if (!record) return false;
       const isRecorded = proposal && isBoundFor(record, proposal) && (await round.isHeld(record));
       if (isRecorded && this.#proposal === proposal) this.#proposal = undefined;
@@ -331,7 +346,8 @@ export class Coordinator implements View {
     if (this.#closed) return;
     const now = this.#lease.steadyNow();
     const verdictAt = now + (this.upkeep?.leftMs ?? Infinity);
-    const isUnsettled = this.#fleet.suspension || (record && isMoving(record)) || verdictAt < Infinity;
+    const hasNews = record?.newsSince !== undefined || this.#fleet.namespaces.isUrgent;
+    const isUnsettled = hasNews || this.#fleet.suspension || (record && isMoving(record)) || verdictAt < Infinity;
     const renewIfNeeded = (): void => {
       const hasLostNode = record?.ejects && this.#answering.some((node) => !node.accepting);
       if (isUnsettled || hasLostNode) void this.renew();

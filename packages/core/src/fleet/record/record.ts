@@ -53,6 +53,13 @@ export interface Link extends Proposal {
   readonly returns?: readonly Return[] | undefined;
 }
 
+/** A namespace's latest `clear()`. Its entries from before then are ignored. */
+export interface Cleared {
+  readonly path: string;
+  readonly epoch: number;
+  readonly since: number;
+}
+
 /**
  * Why nobody may route by a record yet. A `draft` is a first record that not every node has. A `restored` one was put
  * back by a process that may have slept through a change. A `reset` starts a generation.
@@ -64,8 +71,9 @@ export interface FleetRecord {
   readonly generation: number;
   /** Orders two generations of one number. Empty in the first. */
   readonly id: string;
-  /** Counts the changes that this generation has begun. */
+  /** Counts the changes that this generation has begun, and its `clears`. */
   readonly epoch: number;
+  readonly clears?: number | undefined;
   /** Counts the records of this generation. */
   readonly revision: number;
   readonly leaseMs: number;
@@ -92,9 +100,20 @@ export interface FleetRecord {
   readonly routers?: boolean | undefined;
   /** The lists that were replaced by command in earlier generations. */
   readonly replaced?: readonly List[] | undefined;
+  readonly cleared?: readonly Cleared[] | undefined;
+  /** The paths of the namespaces that some process has opened as clearable, and of those whose filter is in use. */
+  readonly clearable?: readonly string[] | undefined;
+  readonly filtered?: readonly string[] | undefined;
+  /** When those three lists began to hold something that not every process has seen. */
+  readonly newsSince?: number | undefined;
   readonly pending?: Pending | undefined;
   /** In a reset: the other fleets in use, whose processes must hear of it. */
   readonly rivals?: readonly Side[] | undefined;
+}
+
+/** How many changes of the fleet the generation has begun. */
+export function changesIn({ epoch, clears = 0 }: FleetRecord): number {
+  return epoch - clears;
 }
 
 export function isSameList(one: List, other: List): boolean {

@@ -18,6 +18,7 @@ export interface Intent {
   readonly known: FleetRecord | undefined;
   readonly proposal: Proposal | undefined;
   readonly upkeep: Upkeep | undefined;
+  readonly addNews: (record: FleetRecord, now: number) => FleetRecord;
 }
 
 /** Carries a record on: it takes each step that is due, and that enough nodes answer for. */
@@ -51,7 +52,8 @@ export class Stepper {
     return record;
   }
 
-  async #next(record: FleetRecord, round: Round, { sent, known, proposal, upkeep }: Intent): Promise<FleetRecord> {
+  async #next(record: FleetRecord, round: Round, intent: Intent): Promise<FleetRecord> {
+    const { sent, known, proposal, upkeep, addNews } = intent;
     const now = this.#lease.moment();
     // A process whose lease has not lapsed cannot have slept through a change.
     const isConfirmed = record.pending === 'restored' && this.#lease.isValid && known && routeAlike(record, known);
@@ -63,7 +65,8 @@ export class Stepper {
     } else if (upkeep && (await allowsStep(round, record, answers))) {
       wanted = await upkeep.next(record, round);
     }
-    if (await allowsStep(round, wanted, answers)) wanted = await strikeDead(begin(wanted, now.wall), round);
+    if (await allowsStep(round, wanted, answers))
+      wanted = addNews(await strikeDead(begin(wanted, now.wall), round), now.wall);
     return wanted === record ? this.#timetable.next(record, round, sent, now) : wanted;
   }
 }

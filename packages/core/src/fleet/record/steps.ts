@@ -54,6 +54,8 @@ export function reset(kept: FleetRecord, all: readonly FleetRecord[], id: string
     rings: kept.rings,
     ejects: kept.ejects,
     routers: kept.routers,
+    clearable: kept.clearable,
+    filtered: kept.filtered,
     replaced: replaced.length > 0 ? replaced : undefined,
     pending: 'reset',
     rivals: [...rivals.values()],

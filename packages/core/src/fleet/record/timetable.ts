@@ -1,5 +1,6 @@
 import type { Node } from '../../node/node.ts';
 import { LeaseWait } from './lease-wait.ts';
+import { endNews } from './namespaces.ts';
 import { allowsStep } from './quorum.ts';
 import { destination, type FleetRecord, type Link, newFleet, oldFleet, type Side, sidesOf } from './record.ts';
 import type { Round } from './round.ts';
@@ -17,7 +18,7 @@ export class Timetable {
   async next(record: FleetRecord, round: Round, sent: Moment, now: Moment): Promise<FleetRecord> {
     const { pending, phase, struck } = record;
     this.dueAt = Infinity;
-    if (!pending && !phase && struck.length === 0) return record;
+    if (!pending && !phase && struck.length === 0 && record.newsSince === undefined) return record;
     const unstruck = (await round.nodesOf(record)).filter(({ id }) => !struck.includes(id));
     const seenAt = this.#wait.note(record, unstruck, round.copies, now.steady);
     if (!(await isSeen(record, unstruck, round))) return record;
@@ -26,7 +27,7 @@ export class Timetable {
     if (pending) return assert(record, now.wall);
     const holders = new Map<Side, string[]>();
     for (const side of sidesOf(record)) holders.set(side, await round.members.holdersIn(side));
-    const dismissed = dismiss(record, (side, id) => holders.get(side)?.includes(id) === true);
+    const dismissed = endNews(dismiss(record, (side, id) => holders.get(side)?.includes(id) === true));
     if (!phase) return dismissed;
     const lengthMs = await lengthOf(dismissed, round);
     // The phase began by another host's clock, which must not hold it up for longer than it lasts.

@@ -11,6 +11,8 @@ export interface Moment {
  * set back, and the monotonic one can stand still while a machine is suspended.
  */
 export class ViewLease {
+  /** When half of it has passed, on the wall clock. */
+  halfAt = -Infinity;
   readonly #clock: Clock;
   #wallUntil = -Infinity;
   #steadyUntil = -Infinity;
@@ -33,11 +35,13 @@ export class ViewLease {
 
   /** `sent` is when the round's first read was sent, not when it was answered. */
   grant(sent: Moment, leaseMs: number): void {
+    this.halfAt = sent.wall + leaseMs / 2;
     this.#wallUntil = sent.wall + leaseMs;
     this.#steadyUntil = sent.steady + leaseMs;
   }
 
   revoke(): void {
+    this.halfAt = -Infinity;
     this.#wallUntil = -Infinity;
   }
 }

@@ -1,0 +1,127 @@
+import type { Fence } from '../fences.ts';
+import type { Cleared, FleetRecord } from './record.ts';
+import { revise } from './steps.ts';
+
+/** Every process reads the record twice in each view lease, so its lists are bounded: in paths, and in their length. */
+const MAX_CLEARED = 1024;
+const MAX_CLEARED_CHARACTERS = 65_536;
+const MAX_LISTED = 256;
+const MAX_LISTED_CHARACTERS = 16_384;
+/** Ends an item that stands for every path which starts with it. No path holds one. */
+const AND_MORE = ':';
+
+/** The lists of namespaces that have a `clearable` or a `filter` in some process. */
+export type ListName = 'clearable' | 'filtered';
+export const LISTS: readonly ListName[] = ['clearable', 'filtered'];
+
+/** Something about a namespace that every process must learn. */
+export interface News {
+  readonly kind: 'cleared' | ListName;
+  readonly path: string;
+  /** For `cleared`: the first record that was read after the call. Only a floor from a later epoch serves. */
+  after?: Pick<FleetRecord, 'id' | 'epoch'> | undefined;
+}
+
+/** The fence around one cleared namespace. */
+export type Floor = Omit<Fence, 'covers'>;
+
+/** With `exactly`, an item that stands for many paths does not count. */
+export function lists(items: readonly string[] | undefined, path: string, exactly = false): boolean {
+  return (
+    items?.some(
+      (item) => item === path || (!exactly && item.endsWith(AND_MORE) && path.startsWith(item.slice(0, -1))),
+    ) === true
+  );
+}
+
+export function hasRoom(cleared: readonly Pick<Cleared, 'path'>[], path: string): boolean {
+  const paths = [...new Set([...cleared.map((each) => each.path), path])];
+  return cleared.some((each) => each.path === path) || fits(paths, MAX_CLEARED, MAX_CLEARED_CHARACTERS);
+}
+
+export function tells(record: FleetRecord, { kind, path, after }: News): boolean {
+  if (kind !== 'cleared') return lists(record[kind], path);
+  const floor = record.cleared?.find((each) => each.path === path);
+  return after?.id === record.id && floor !== undefined && floor.epoch > after.epoch;
+}
+
+/**
+ * Adds what the record does not tell yet. Each revision restarts the wait for every process to see the record, so news
+ * is taken for one lease only, and then not until that wait has ended.
+ */
+export function addNews(record: FleetRecord, all: readonly News[], now: number): FleetRecord {
+  if (record.pending) return record;
+  for (const news of all) if (news.after?.id !== record.id) news.after = { id: record.id, epoch: record.epoch };
+  const isOpen = record.newsSince === undefined || Math.abs(now - record.newsSince) < record.leaseMs;
+  const untold = isOpen ? all.filter((news) => !tells(record, news)) : [];
+  const taken: Pick<Cleared, 'path'>[] = [...(record.cleared ?? [])];
+  return withNews(
+    record,
+    untold.filter(({ kind, path }) => kind !== 'cleared' || (hasRoom(taken, path) && taken.push({ path }))),
+    now,
+  );
+}
+
+/** Every process must have seen the record. */
+export function endNews(record: FleetRecord): FleetRecord {
+  return record.newsSince === undefined ? record : revise(record, { newsSince: undefined });
+}
+
+/**
+ * Adds to the highest record what only the others tell, as after two processes wrote different nodes at once. A floor
+ * is laid anew, since the highest may have used its epoch for something else. Those of another generation are not
+ * needed: a new one trusts no older entry.
+ */
+export function mergeNews(highest: FleetRecord, others: readonly FleetRecord[], now: number): FleetRecord {
+  const missing: News[] = [];
+  for (const other of new Set(others)) {
+    if (other === highest) continue;
+    for (const kind of LISTS) missing.push(...(other[kind] ?? []).map((path) => ({ kind, path })));
+    if (other.id !== highest.id || other.generation !== highest.generation) continue;
+    const floors = new Map(highest.cleared?.map((floor) => [floor.path, floor]));
+    for (const { path, epoch, since } of other.cleared ?? []) {
+      const floor = floors.get(path);
+      if (!floor || floor.epoch < epoch || floor.since < since) missing.push({ kind: 'cleared', path });
+    }
+  }
+  const latest = Math.max(now, ...others.flatMap(({ cleared = [] }) => cleared.map(({ since }) => since)));
+  return withNews(
+    highest,
+    missing.filter((news) => !tells(highest, news)),
+    latest,
+  );
+}
+
+function withNews(record: FleetRecord, news: readonly News[], now: number): FleetRecord {
+  if (news.length === 0) return record;
+  const pathsOf = (kind: News['kind']): string[] => news.filter((each) => each.kind === kind).map(({ path }) => path);
+  const [clearable, filtered] = LISTS.map((list) => extended(record[list], pathsOf(list)));
+  const told = revise(record, { clearable, filtered, newsSince: record.newsSince ?? now });
+  const paths = new Set(pathsOf('cleared'));
+  if (paths.size === 0) return told;
+  // A new epoch gives the entries from now on another stamp, whatever their hosts' clocks say.
+  const epoch = Math.max(record.epoch, ...news.map(({ after }) => after?.epoch ?? 0)) + 1;
+  const floors = new Map(record.cleared?.map((floor) => [floor.path, floor]));
+  for (const path of paths) floors.set(path, { path, epoch, since: Math.max(now, floors.get(path)?.since ?? 0) });
+  return { ...told, epoch, clears: (record.clears ?? 0) + epoch - record.epoch, cleared: [...floors.values()] };
+}
+
+/** A list that has grown too long names paths by ever shorter beginnings. A namespace that is listed in vain only costs a request. */
+function extended(list: readonly string[] | undefined, paths: readonly string[]): readonly string[] | undefined {
+  if (paths.length === 0) return list;
+  let items = [...new Set([...(list ?? []), ...paths])].sort();
+  if (fits(items, MAX_LISTED, MAX_LISTED_CHARACTERS)) return items;
+  for (let length = 128; !fits(items, MAX_LISTED / 2, MAX_LISTED_CHARACTERS / 2); length--) {
+    const groups = new Map<string, string>();
+    for (const item of items) {
+      const start = item.replace(AND_MORE, '').slice(0, length);
+      groups.set(start, groups.has(start) || item.length > 128 ? start + AND_MORE : item);
+    }
+    items = [...groups.values()];
+  }
+  return items;
+}
+
+function fits(paths: readonly string[], most: number, mostCharacters: number): boolean {
+  return paths.length <= most && paths.reduce((sum, { length }) => sum + length, 0) <= mostCharacters;
+}
