@@ -32,9 +32,10 @@ export async function logIn(link: LoginLink, source: LoginSource): Promise<Cance
   let isStopped = !source.loginProviders;
   let cancel: CancelTimer | undefined;
   const renewWithin = (mostMs: number): void => {
+    if (isStopped) return;
     const leftMs = endOf(login.password) - clock.now();
     const delayMs = leftMs > 0 ? Math.min(Math.max(leftMs / 2, SOONEST_RENEWAL_MS), mostMs) : RETRY_MS;
-    if (!isStopped) cancel = clock.setTimer(delayMs, () => void renew(), { background: true });
+    cancel = clock.setTimer(delayMs, () => void renew(), { background: true });
   };
   const renew = async (): Promise<void> => {
     try {
