@@ -66,6 +66,17 @@ describe('nothing is stored', () => {
     expect(await holders('page')).toEqual([]);
   });
 
+  it('after a race with a write, even if the loader has changed another key itself', async () => {
+    const { open, holders } = createRig();
+    const [cache, other] = [await open(), await open()];
+    const row = () => cache.getOrLoad('row', () => 1);
+    await pageOn(cache, async () => {
+      await cache.get('n').then(() => cache.delete('n'));
+      await row().then(() => other.delete('row').then(row));
+    }).page();
+    expect(await holders('page')).toEqual([]);
+  });
+
   it.each(['getOrLoad', 'get'])('while the node of a row that it reads by %s is down', async (call) => {
     const { open, fail, holders } = createRig('memory://a,b');
     const [cache, row, key] = [await open(), await keyOn({ 'a,b': 'b' }), await keyOn({ 'a,b': 'a' })];
@@ -108,6 +119,13 @@ describe('what can never be guarded is left out, with one warning, and the rest 
       ({ cache, clock }) => cache.getOrLoad('k', () => 1, { ttl: 5 }).then(() => clock.advance(9)),
       /less time/,
     ],
+    [
+      'a short-lived value that it reads again',
+      async ({ cache, clock }) => {
+        for (const ms of [9, 9]) await cache.getOrLoad('k', () => 1, { ttl: 5 }).then(() => clock.advance(ms));
+      },
+      /less time/,
+    ],
     ['too many keys', ({ cache }) => cache.getOrLoadMany(numbered(1500), () => new Map()), /more than 1024/],
     ['too many misses', ({ cache }) => cache.getMany(numbered(1500)), /more than 1024/],
     ['its own key', ({ cache }) => cache.get('page'), /that it was loading/],
@@ -116,6 +134,14 @@ describe('what can never be guarded is left out, with one warning, and the rest 
     ['a key that it deletes', ({ cache }) => cache.get('n').then(() => cache.delete('n')), /changed a key/],
     ['a key that it sets meanwhile', ({ cache }) => Promise.all([cache.get('n'), cache.set('n', 2)]), /changed a key/],
     ['a tag that it invalidates', ({ cache }) => cache.get('n').then(() => cache.invalidateTags('n')), /changed a key/],
+    [
+      'a value that it reads again after deleting its row',
+      async ({ cache }) => {
+        const list = () => cache.getOrLoad('list', () => cache.getOrLoad('k', () => 1));
+        await list().then(() => cache.delete('k').then(list));
+      },
+      /changed a key/,
+    ],
     [
       'a key that an inner loader deletes',
       ({ cache }) => cache.get('n').then(() => cache.getOrLoad('k', () => cache.delete('n'))),
@@ -162,6 +188,37 @@ describe('what can never be guarded is left out, with one warning, and the rest 
     expect([await page(), await page(), loads()]).toEqual(['old', 'old', 1]);
     await cache.write('row', () => (row = 'new'));
     expect(await page()).toBe('new');
+  });
+});
+
+describe('a row that a loader writes before it is read is a dependency', () => {
+  const FILLS = [
+    ['sets it after a miss', async (cache, row) => (await cache.get('row')) ?? cache.set('row', row).then(() => row)],
+    ['sets it', (cache, row) => cache.set('row', row).then(() => cache.getOrLoad('row', () => row))],
+    ['deletes it', (cache, row) => cache.delete('row').then(() => cache.getOrLoad('row', () => row))],
+  ];
+
+  it.each(FILLS)('if an inner loader %s', async (_, fill) => {
+    const { open, errors } = createRig();
+    const cache = await open();
+    let row = 'old';
+    const { page, loads } = pageOn(cache, () => cache.getOrLoad('list', () => fill(cache, row)));
+    expect([await page(), await page(), loads()]).toEqual(['old', 'old', 1]);
+    await cache.write('row', () => (row = 'new'));
+    expect([await page(), errors]).toEqual(['new', []]);
+  });
+
+  it.each(FILLS)('if it %s while another read is running', async (_, fill) => {
+    const { open, errors } = createRig();
+    const cache = await open();
+    let row = 'old';
+    const { page } = pageOn(cache, async () => {
+      const shown = fill(cache, row);
+      return (await Promise.all([shown, cache.getOrLoad('slow', () => shown.then(() => 1))]))[0];
+    });
+    await page();
+    await cache.write('row', () => (row = 'new'));
+    expect([await page(), errors]).toEqual(['new', []]);
   });
 });
 
@@ -231,6 +288,13 @@ describe('a get that misses', () => {
     expect([await page(), await page(), loads()]).toEqual(['old', 'old', 1]);
     await cache.write('row', () => (row = 'new'));
     expect([await page(), errors]).toEqual(['new', []]);
+  });
+
+  it('does not keep two values that look for each other from being hits', async () => {
+    const cache = await createRig().open();
+    const [one, other] = ['ab', 'ba'].map(([own, key]) => pageOn(cache, () => cache.get(key), undefined, own));
+    for (let reads = 0; reads < 5; reads++) await one.page().then(other.page);
+    expect([one.loads(), other.loads()]).toEqual([2, 1]);
   });
 
   it('writes nothing outside a loader', async () => {

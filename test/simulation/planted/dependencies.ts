@@ -36,13 +36,13 @@ export default {
     family: 'page-races',
     breaks: OLD_PAGE,
     needs: [theme('writeDuringRender')],
-    edits: [['core/src/cache/tags/dependencies.ts', 'this.#add(TokenPrefix.entry + key, entry.nonce, times);', '']],
+    edits: [['core/src/cache/tags/dependencies.ts', 'this.#add(TokenPrefix.entry + key, entry.nonce, source);', '']],
   },
   'tokens-of-a-row': {
     family: 'page-races',
     breaks: OLD_PAGE,
     needs: [theme('shakyRow')],
-    edits: [['core/src/cache/tags/dependencies.ts', 'this.adopt(entry.tokens, times);', '']],
+    edits: [['core/src/cache/tags/dependencies.ts', 'this.#addTokensOf(source);', '']],
   },
   'fresh-no-longer-than-a-row': {
     family: 'page-races',
@@ -60,13 +60,13 @@ export default {
     family: 'page-races',
     breaks: OLD_PAGE,
     needs: [theme('missedRow')],
-    edits: [['core/src/cache/read/read.ts', 'parent.missed(key, held);', '']],
+    edits: [['core/src/cache/read/read.ts', 'parent.missed(key, held, since);', '']],
   },
   'token-for-a-denial': {
     family: 'page-races',
     breaks: OLD_PAGE,
     needs: [theme('shakyRow')],
-    edits: [['core/src/cache/read/miss.ts', 'terms.parent?.inherit(filter.blockKeyOf(name), block);', '']],
+    edits: [['core/src/cache/read/miss.ts', 'terms.parent?.inherit(filter.blockKeyOf(name), block, since);', '']],
   },
   'nested-reads-are-strict': {
     family: 'page-races',
@@ -135,7 +135,7 @@ export default {
     family: 'page-races',
     breaks: OLD_PAGE,
     needs: [theme('missedRow')],
-    edits: [['core/src/cache/read/read.ts', 'parent.adopt(tokens);', '']],
+    edits: [['core/src/cache/read/read.ts', 'parent.adopt(tokens, since);', '']],
   },
   'placeholder-for-a-miss': {
     family: 'page-races',
@@ -153,6 +153,6 @@ export default {
     family: 'page-races',
     breaks: OLD_PAGE,
     needs: [theme('unstoredList')],
-    edits: [['core/src/cache/tags/dependencies.ts', 'this.adopt(entry.tokens);', '']],
+    edits: [['core/src/cache/tags/dependencies.ts', 'this.adopt(entry.tokens, since);', '']],
   },
 } satisfies PlantedFaults;

@@ -98,6 +98,7 @@ export class Answers {
     const { read } = waiter;
     const { entry, stored } = draft;
     if (value === NONE) return;
+    read.since = draft.since;
     // A shared load may have been foreseen to add a tag that this call names, and then not have added it.
     if (stored && suits(entry, read.terms)) this.#hits.accept(read, entry, true);
     else if (read.terms.parent) passOn(draft, read.terms.parent);
@@ -137,7 +138,7 @@ export class Answers {
 }
 
 /** A value that was not stored is no dependency. If it never will be, it passes on what it was made from. */
-function passOn({ entry, guarded, storable, hopeless }: Draft, parent: Dependencies): void {
-  if (hopeless || (guarded && !storable)) parent.passBy(entry, 'unstored');
+function passOn({ entry, guarded, storable, hopeless, since }: Draft, parent: Dependencies): void {
+  if (hopeless || (guarded && !storable)) parent.passBy(entry, 'unstored', since);
   else parent.forfeit();
 }

@@ -7,7 +7,7 @@ import { isNamed, TokenPrefix } from '../entry/keyspace.ts';
 import { MANIFEST_BYTES } from '../entry/manifest.ts';
 import type { Terms } from '../entry/terms.ts';
 import { createPlaceholder } from '../lease/lease.ts';
-import { type Guards, MAX_DEPENDENCIES, type Unguardable } from '../tags/dependencies.ts';
+import { type Guards, MAX_DEPENDENCIES, moment, type Unguardable } from '../tags/dependencies.ts';
 import { failedPredictions } from '../tags/predictions.ts';
 import type { Flight } from './flights.ts';
 import type { Loaded } from './load.ts';
@@ -33,6 +33,8 @@ export interface Draft {
   readonly added: readonly string[];
   /** Whether it depends on more than was known before the load. */
   readonly grew: boolean;
+  /** The `moment` when it was made. Its tokens are checked afterwards. */
+  readonly since: number;
   /** Set if it is too large. */
   readonly refusal: RingwayError | undefined;
   /** False if it is too large, or has no lifetime. */
@@ -78,6 +80,7 @@ export function draftOf(context: Context, { read, lease, marks }: Flight, loaded
     hopeless: isRefused || (!foreseen && failedPredictions(read.found?.rejected) >= MAX_FAILED_PREDICTIONS),
     added: hasTooManyTags ? [] : added,
     grew: added.length > 0 || dependencies?.hasRead === true || terms.lookup !== undefined,
+    since: moment(),
     refusal,
     storable: !refusal && entry.expiresAt > now,
     sent: false,

@@ -85,10 +85,10 @@ export class Hits {
   }
 
   /** The caller is given an entry that its node holds: the local tier may copy it, and a tracked loader depends on it. */
-  accept({ key, ticket, terms }: Read, entry: Entry, fresh: boolean): void {
+  accept({ key, ticket, terms, since }: Read, entry: Entry, fresh: boolean): void {
     if (fresh && ticket) this.#tier?.admit(key, entry, ticket);
-    if (fresh) terms.parent?.inherit(key, entry);
-    else terms.parent?.passBy(entry, 'stale');
+    if (fresh) terms.parent?.inherit(key, entry, since);
+    else terms.parent?.passBy(entry, 'stale', since);
     terms.onServed?.(entry);
   }
 

@@ -108,13 +108,13 @@ export class Misses {
   }
 
   async #askFilter(filter: FleetFilter, waiter: Waiter): Promise<void> {
-    const { name, terms, found } = waiter.read;
+    const { name, terms, found, since } = waiter.read;
     const mayExist =
       found?.entry && (found.entry.kind !== Kind.placeholder || isLeased(found.entry, this.#context.clock.now()));
     const block = mayExist ? undefined : await filter.denialOf(name);
     if (!block) return;
     // Adding the key rewrites its block, so a value that is made from this answer depends on that.
-    terms.parent?.inherit(filter.blockKeyOf(name), block);
+    terms.parent?.inherit(filter.blockKeyOf(name), block, since);
     this.#context.tally.filtered++;
     this.#answers.give(waiter, undefined);
   }

@@ -13,7 +13,7 @@ import { type Entries, type Finding, type Found, isFromHolder, withoutEntry } fr
 import { runningLoader } from '../scope/running-loader.ts';
 import type { Scope } from '../scope/scope.ts';
 import type { Transactions } from '../scope/transactions.ts';
-import type { Dependencies } from '../tags/dependencies.ts';
+import { type Dependencies, moment } from '../tags/dependencies.ts';
 import type { Marks } from '../tags/marks.ts';
 import { isValidAtOnce, suits } from '../tags/validity.ts';
 import type { Copies } from '../tier/copies.ts';
@@ -183,6 +183,7 @@ export class Reads {
     const { tally, shutdown } = this.#context;
     if (read.ticket) tally.localMisses++;
     shutdown.enter();
+    read.since = moment();
     if (read.terms.marks.length === 0) return;
     read.markReads ??= new Map();
     this.#marks.readAhead(read.terms.marks, read.markReads);
@@ -273,7 +274,7 @@ export class Reads {
    * A loader that misses a key depends on what the key holds, and on the tags that it named. Those tokens are taken
    * before it is answered, since it may go on to read the row from the database.
    */
-  async #dependOnMiss({ key, terms, markReads }: Read, seen: Found, parent: Dependencies): Promise<undefined> {
+  async #dependOnMiss({ key, terms, markReads, since }: Read, seen: Found, parent: Dependencies): Promise<undefined> {
     if (terms.transaction) return void parent.forfeit();
     if (seen.isForeign) return void parent.leaveOut('failed');
     if (!parent.wantsMiss()) return undefined;
@@ -283,8 +284,8 @@ export class Reads {
       this.#marks.acquire(terms.marks, terms, this.#context.clock.now() + lifeMs, markReads),
     ]);
     if (!held || !tokens.every((token) => token !== undefined)) return void parent.forfeit();
-    parent.missed(key, held);
-    parent.adopt(tokens);
+    parent.missed(key, held, since);
+    parent.adopt(tokens, since);
     return undefined;
   }
 

@@ -66,6 +66,8 @@ export class Read {
   objection: Mismatch | undefined = undefined;
   /** The nonce of an entry that it could not decode. A read that waits may meet it at every look. */
   unreadable: string | undefined = undefined;
+  /** A `moment` before the tokens of its answer were checked. */
+  since = 0;
   /** The answer to a miss. */
   value: unknown = undefined;
 

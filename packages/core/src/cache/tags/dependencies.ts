@@ -20,16 +20,22 @@ export const UNGUARDABLE = {
 } as const;
 export type Unguardable = keyof typeof UNGUARDABLE;
 
-/** The times of the value that a token came with. */
-interface Times {
+interface Freshness {
   readonly freshUntil: number;
-  readonly expiresAt: number;
-  /** How long it was fresh in all. */
+  /** How long the value was fresh in all. */
   readonly freshMs: number;
 }
 
+/** The value that a token came with. */
+interface Source extends Freshness {
+  readonly expiresAt: number;
+  readonly tokens: readonly Token[];
+  /** A `moment` before its tokens were last found to be current. */
+  readonly since: number;
+}
+
 interface Dependency extends Token {
-  readonly times: Times;
+  readonly source: Source;
   /** Whether it stands for a key on which a `get` missed. */
   readonly isMiss: boolean;
 }
@@ -43,7 +49,14 @@ export interface Guards {
   readonly bounds: { readonly freshUntil: number; readonly expiresAt: number };
 }
 
-const TIMELESS: Times = { freshUntil: Infinity, expiresAt: Infinity, freshMs: Infinity };
+const TIMELESS = { freshUntil: Infinity, expiresAt: Infinity, freshMs: Infinity };
+
+let writesEnded = 0;
+
+/** Tells which of the writes made in loaders have ended by now. */
+export function moment(): number {
+  return writesEnded;
+}
 
 /**
  * What a tracked loader has read through its cache: each value's tokens, which were read before that value's own
@@ -69,9 +82,12 @@ export class Dependencies {
   #leasesByKey: ReadonlyMap<string | undefined, Lease | undefined> | undefined;
   /** By the stored key that each is checked against. */
   #tokens: Map<string, Dependency> | undefined;
-  /** The keys that the loader has written while reads were running, which may yet bring their old tokens. */
-  #overtaken: Set<string> | undefined;
-  #hasChangedOne = false;
+  /** The `moment` at which each write ended that the loader made while reads were running. Those may bring old tokens. */
+  #overtaken: Map<string, number> | undefined;
+  /** The keys that are left out because the loader has changed them. */
+  #changed: Set<string> | undefined;
+  /** The freshest among the values that had been replaced when the loader read their keys again. */
+  #replaced: Freshness | undefined;
   #unfinished = 0;
   #misses = 0;
   #guards: Guards | undefined;
@@ -115,26 +131,23 @@ export class Dependencies {
   }
 
   /** Takes on an entry that its node holds under `key`. */
-  inherit(key: string, entry: Entry): void {
+  inherit(key: string, entry: Entry, since: number): void {
     if (this.#isLoading(key, entry.nonce)) return void this.leaveOut('ownKey');
-    const { freshUntil, expiresAt } = entry;
-    const times = { freshUntil, expiresAt, freshMs: freshUntil - entry.startedAt - entry.costMs };
+    const { freshUntil, expiresAt, tokens } = entry;
+    const source = { freshUntil, expiresAt, freshMs: freshUntil - entry.startedAt - entry.costMs, tokens, since };
     this.complete &&= entry.complete;
-    this.#add(TokenPrefix.entry + key, entry.nonce, times);
-    this.adopt(entry.tokens, times);
+    this.#add(TokenPrefix.entry + key, entry.nonce, source);
+    this.#addTokensOf(source);
   }
 
   /** Leaves out a value that cannot be a dependency, but not what it was made from. */
-  passBy(entry: Entry, why: Unguardable): void {
-    this.adopt(entry.tokens);
+  passBy(entry: Entry, why: Unguardable, since: number): void {
+    this.adopt(entry.tokens, since);
     this.leaveOut(why);
   }
 
-  adopt(tokens: readonly Token[], times = TIMELESS): void {
-    for (const { mark, value } of tokens) {
-      const bare = isNamed(mark) ? mark : mark.slice(1);
-      this.#add(mark[0] === TokenPrefix.entry ? mark : TokenPrefix.inherited + bare, value, times);
-    }
+  adopt(tokens: readonly Token[], since: number): void {
+    this.#addTokensOf({ ...TIMELESS, tokens, since });
   }
 
   /** Says whether a `get` that has missed should find out what its key holds, and tell `missed`. */
@@ -143,9 +156,10 @@ export class Dependencies {
     return this.guarded && this.#misses <= MAX_DEPENDENCIES;
   }
 
-  /** Any write of the key replaces or removes `held`. */
-  missed(key: string, held: Entry): void {
-    this.#add(TokenPrefix.entry + key, held.nonce, TIMELESS, true);
+  /** Any write of the key replaces or removes `held`. Values that depended on each other would take turns to load. */
+  missed(key: string, held: Entry, since: number): void {
+    if (held.marks().some((mark) => this.#isLoading(markKey(mark)))) this.leaveOut('ownKey');
+    else this.#add(TokenPrefix.entry + key, held.nonce, { ...TIMELESS, tokens: [], since }, true);
   }
 
   /** The loader fills a key that it has missed, and will depend on that value instead. Says whether it had missed it. */
@@ -162,14 +176,17 @@ export class Dependencies {
     for (const key of keys) {
       const known = this.#tokens?.get(key);
       if (sets && known?.isMiss) continue;
-      if (this.#unfinished > 0) this.#overtaken = (this.#overtaken ?? new Set()).add(key);
+      if (this.#unfinished > 0) this.#overtaken = (this.#overtaken ?? new Map()).set(key, Infinity);
       if (known) this.#drop(key);
     }
   }
 
-  /** The loader's own `set` has ended. */
-  stored(key: string, entry: Entry): void {
-    if (entry.kind === Kind.value && this.forgetMiss(key)) this.inherit(key, entry);
+  /** That write has ended, so the tokens that are checked from now on count. A `set` gives the entry that it stored. */
+  endWrite(keys: readonly string[], stored: Entry | undefined): void {
+    const [first = ''] = keys;
+    writesEnded++;
+    for (const key of keys) if (this.#overtaken?.has(key)) this.#overtaken.set(key, writesEnded);
+    if (stored?.kind === Kind.value && this.forgetMiss(first)) this.inherit(first, stored, writesEnded);
   }
 
   /** The result must not be stored this time. */
@@ -198,12 +215,12 @@ export class Dependencies {
     const tokens: Token[] = [];
     const sizes: number[] = [];
     const bounds = { freshUntil: Infinity, expiresAt: Infinity };
-    for (const dependency of this.#tokens.values()) {
-      const { freshUntil, expiresAt, freshMs } = dependency.times;
+    const dependencies = this.#tokens.values();
+    if (this.#replaced) this.#lose(this.#replaced, now);
+    for (const dependency of dependencies) {
+      const { freshUntil, expiresAt } = dependency.source;
       if (freshUntil <= now) {
-        // A value that merely ran out during this load will last through the next.
-        if (freshMs > now - this.#startedAt) this.forfeit();
-        else this.leaveOut('stale');
+        this.#lose(dependency.source, now);
         continue;
       }
       bounds.freshUntil = Math.min(bounds.freshUntil, freshUntil);
@@ -214,33 +231,52 @@ export class Dependencies {
     return { tokens, sizes, bounds };
   }
 
-  /** Whether the entry shows the lease of this loader, or of one around it, and so is about to be replaced. */
-  #isLoading(key: string, nonce: string): boolean {
+  /** A value has gone during the load. Unless it is too short-lived ever to outlast one, the next load may be stored. */
+  #lose({ freshUntil, freshMs }: Freshness, now: number): void {
+    if (freshUntil > now || freshMs > now - this.#startedAt) this.forfeit();
+    else this.leaveOut('stale');
+  }
+
+  /** Whether this loader, or one around it, has the key's lease; with `nonce`, whether that entry shows the lease. */
+  #isLoading(key: string, nonce?: string): boolean {
     this.#leasesByKey ??= new Map(this.#leases.map((lease) => [lease?.key, lease]));
-    if (this.#leasesByKey.get(key)?.isShownBy({ nonce })) return true;
+    const lease = this.#leasesByKey.get(key);
+    if (lease && (nonce === undefined || lease.isShownBy({ nonce }))) return true;
     return this.#outer === undefined ? false : this.#outer.#isLoading(key, nonce);
   }
 
-  #add(mark: string, value: string, times: Times, isMiss = false): void {
+  #addTokensOf(source: Source): void {
+    for (const { mark, value } of source.tokens) {
+      const bare = isNamed(mark) ? mark : mark.slice(1);
+      this.#add(mark[0] === TokenPrefix.entry ? mark : TokenPrefix.inherited + bare, value, source);
+    }
+  }
+
+  #add(mark: string, value: string, source: Source, isMiss = false): void {
     if (!this.guarded || this.#guards) return;
     const key = markKey(mark);
-    if (this.#overtaken?.has(key)) return void this.#drop(key);
+    if ((this.#overtaken?.get(key) ?? 0) > source.since) return void this.#drop(key);
     if (this.#isLoading(key, value)) return void this.leaveOut('ownKey');
     this.#tokens ??= new Map();
     const known = this.#tokens.get(key);
-    if (known && known.value !== value) {
-      // A write came between two reads. If it was the loader's own, every load would meet it.
-      if (!this.#hasChangedOne) return void this.forfeit();
-    } else if (known && known.times.freshUntil >= times.freshUntil) {
-      return;
-    }
+    if (known && known.value !== value) this.#noteReplaced(known.source);
+    else if (known && known.source.freshUntil >= source.freshUntil) return;
     if (!known && this.#tokens.size >= MAX_DEPENDENCIES) this.leaveOut('tooMany');
-    else this.#tokens.set(key, { mark, value, times, isMiss });
+    else this.#tokens.set(key, { mark, value, source, isMiss });
+  }
+
+  /** Two reads of a key have differed. That is no race if the first value was made from what the loader has changed. */
+  #noteReplaced({ freshUntil, freshMs, tokens }: Source): void {
+    if (this.#changed && tokens.some(({ mark }) => this.#changed?.has(markKey(mark)))) return;
+    this.#replaced = {
+      freshUntil: Math.max(freshUntil, this.#replaced?.freshUntil ?? 0),
+      freshMs: Math.max(freshMs, this.#replaced?.freshMs ?? 0),
+    };
   }
 
   #drop(key: string): void {
     this.#tokens?.delete(key);
-    this.#hasChangedOne = true;
+    this.#changed = (this.#changed ?? new Set()).add(key);
     this.leaveOut('ownWrite');
   }
 }

@@ -201,7 +201,7 @@ export class Writes {
       const isCaughtUp = fleet.namespaces.version === version || (await this.#invalidator.catchUp(invalidations));
       if (confirmed && isCaughtUp) return { confirmed: true };
     } finally {
-      if (loaders && set?.stored) for (const loader of loaders) loader.stored(set.key, set.stored);
+      if (loaders) for (const loader of loaders) loader.endWrite(keys, set?.stored);
       const announced = this.#copies.announce(keys);
       if (announced) await announced;
       cohort.leave();
