@@ -56,6 +56,29 @@ describe('clear() without clearable', () => {
     expect(await first.get('k')).toBeUndefined();
   });
 
+  it('from a host whose clock is ahead leaves the namespace in use', async () => {
+    const { first, second, open, ended, clock } = await openTwo();
+    await second.set('k', 'old');
+    const ahead = { now: () => clock.now() + 3_600_000, setTimer: clock.setTimer.bind(clock) };
+    expect(await ended((await open({ clock: ahead })).clear())).toEqual(CONFIRMED);
+    expect([await first.getOrLoad('k', () => 'new'), await second.get('k')]).toEqual(['new', 'new']);
+  });
+
+  it('reaches what was stamped under a record that has been lost', async () => {
+    const rig = await openTwo();
+    await rig.ended(rig.first.namespace('other').clear());
+    await rig.first.set('k', 1);
+    await Promise.all([rig.first.close(), rig.second.close()]);
+    await evict(rig, 'abc');
+    await rig.clock.advance(3000);
+    const later = await rig.open();
+    expect([await later.get('k'), await rig.ended(later.clear()), await later.get('k')]).toEqual([
+      1,
+      CONFIRMED,
+      undefined,
+    ]);
+  });
+
   it('on the root spares sessions, unless they are named', async () => {
     const { first, second, ended } = await openTwo();
     const sessions = second.namespace('s', { sessions: true });
@@ -157,6 +180,15 @@ describe('clearable reaches a handle that was not given it', () => {
         undefined,
       ]);
     }
+  });
+
+  it('and a page that misses one of its older entries is stored', async () => {
+    const cache = await createRig().open();
+    await cache.namespace('rows').set('k', 'old');
+    const rows = cache.namespace('rows', { clearable: true });
+    const render = vi.fn(async () => `${await rows.get('k')}`);
+    const page = () => cache.getOrLoad('page', render);
+    expect([await page(), await page(), render.mock.calls.length]).toEqual(['undefined', 'undefined', 1]);
   });
 
   it('that was opened earlier, in a fixed fleet too', async () => {

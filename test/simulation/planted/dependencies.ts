@@ -141,7 +141,9 @@ export default {
     family: 'page-races',
     breaks: 'needless load',
     needs: [theme('missedRow')],
-    edits: [['core/src/cache/lease/entries.ts', 'if (held) return held;', 'return held;']],
+    edits: [
+      ['core/src/cache/lease/entries.ts', 'if (held && !this.clearing.eludes(key, held)) return held;', 'return held;'],
+    ],
   },
   'leaving-out-an-unstored-value': {
     family: 'page-races',

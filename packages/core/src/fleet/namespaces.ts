@@ -56,7 +56,8 @@ export class Namespaces {
   /** Whether the entry is from before a `clear()` that reaches its key. */
   hasCleared(key: string, origin: Origin): boolean {
     if (!this.#highest || !predates(origin, this.#highest)) return false;
-    const isBelow = (floor: Floor | undefined): boolean => floor !== undefined && predates(origin, floor);
+    const isBelow = (floor: Floor | undefined): boolean =>
+      floor !== undefined && predates(origin, floor) && !floor.isPassedBy?.(origin);
     return this.pathsOf(key).some((path) => isBelow(this.#floors.get(path)) || isBelow(this.#ownFloors.get(path)));
   }
 

@@ -151,7 +151,8 @@ export class Entries {
   async holdOpen(key: string, found: Found, lifeMs: number): Promise<Entry | undefined> {
     const held = found.entry ?? found.rejected;
     if (found.node !== this.fleet.route.plan(key).grantor) return undefined;
-    if (held) return held;
+    // An entry that eludes a `clear()` passes no check of a token, so it is replaced.
+    if (held && !this.clearing.eludes(key, held)) return held;
     const startedAt = this.clock.now();
     const placeholder = createUnleased({ startedAt, change: this.fleet.stamp }, startedAt + lifeMs);
     if ((await new Hold(this, found.node, key, found.version).claim(placeholder)) === 'done') return placeholder;

@@ -7,7 +7,16 @@ import type { Arrangement, Placed } from '../view.ts';
 import type { Directory } from './directory.ts';
 import { digestOf } from './format.ts';
 import type { Floor } from './namespaces.ts';
-import { changesIn, ejectedFrom, type FleetRecord, type Link, lastChangedAt, newFleet, oldFleet } from './record.ts';
+import {
+  type Cleared,
+  changesIn,
+  ejectedFrom,
+  type FleetRecord,
+  type Link,
+  lastChangedAt,
+  newFleet,
+  oldFleet,
+} from './record.ts';
 
 /** An entry's stamp is its generation's tag, followed by this many bits of the epoch. */
 const EPOCH_SPAN = 2 ** 20;
@@ -53,7 +62,7 @@ export class Arranger {
         ...fencesOf(record, topologies),
         changesBegun: last ? changesBetween(last.record, record) : 0,
       });
-      this.#fleet.namespaces.follow(record, new Map(record.cleared?.map((each) => [each.path, floorAt(record, each)])));
+      this.#fleet.namespaces.follow(record, new Map(record.cleared?.map((each) => [each.path, floorOf(record, each)])));
     };
   }
 }
@@ -67,6 +76,20 @@ function floorAt(record: FleetRecord, { epoch, since }: Pick<Link, 'epoch' | 'si
   const firstStamp = firstStampOf(record);
   const isSameLap = Math.floor(epoch / EPOCH_SPAN) === Math.floor(record.epoch / EPOCH_SPAN);
   return { since, earlierStamps: [firstStamp, firstStamp + (isSameLap ? epoch % EPOCH_SPAN : 0)] };
+}
+
+/**
+ * Were it to go by time alone, a host whose clock is ahead would turn the namespace off for that long. A later stamp
+ * proves nothing if it may be from an earlier lap, or from a record that was lost before this one was made.
+ */
+function floorOf(record: FleetRecord, cleared: Cleared): Floor {
+  const floor = floorAt(record, cleared);
+  const [first, own] = floor.earlierStamps;
+  const trustedFrom = record.epoch < EPOCH_SPAN ? record.assertedAt + record.leaseMs : Infinity;
+  return {
+    ...floor,
+    isPassedBy: ({ change, startedAt }) => change >= own && change < first + EPOCH_SPAN && startedAt > trustedFrom,
+  };
 }
 
 function fencesOf(record: FleetRecord, topologies: Topologies): Pick<Arrangement, 'stamp' | 'history'> {

@@ -1,4 +1,4 @@
-import type { Fence } from '../fences.ts';
+import type { Fence, Origin } from '../fences.ts';
 import type { Cleared, FleetRecord } from './record.ts';
 import { revise } from './steps.ts';
 
@@ -23,7 +23,10 @@ export interface News {
 }
 
 /** The fence around one cleared namespace. */
-export type Floor = Omit<Fence, 'covers'>;
+export interface Floor extends Omit<Fence, 'covers'> {
+  /** Whether an entry's stamp shows that it came after the floor, whatever the time of the host that laid that. */
+  readonly isPassedBy?: (origin: Origin) => boolean;
+}
 
 /** With `exactly`, an item that stands for many paths does not count. */
 export function lists(items: readonly string[] | undefined, path: string, exactly = false): boolean {
