@@ -233,6 +233,24 @@ describe('a function that calls itself', () => {
     expect(lines).toEqual({ value: ['a < b', 'c', 'b', 'd < c'] });
   });
 
+  test("does not wait for good for another caller's load that needs its batch", async () => {
+    const rig = createRig();
+    const cache = await rig.open();
+    const pause = heldLoader();
+    const greeting = cache.memoize('greetings', async (id) => `Hello ${await user(id)}`);
+    const user = cache.memoizeMany('users', async (ids) => {
+      if (ids.includes(1)) await pause();
+      return new Map(await Promise.all(ids.map(async (id) => [id, id === 1 ? await greeting(2) : 'Ada'])));
+    });
+    const users = watch(Promise.all([1, 2].map(user)));
+    await expect.poll(() => pause.calls.length).toBe(1);
+    const greeted = watch(greeting(2));
+    await rig.settle();
+    pause.calls[0].resolve();
+    await rig.clock.advance('11s');
+    await expect.poll(() => [users, greeted]).toEqual([{ value: ['Hello Ada', 'Ada'] }, { value: 'Hello Ada' }]);
+  });
+
   test('fails at once if its rows need each other in a circle', async () => {
     const user = memoizeStaff(await createRig().open(), { 1: 2, 2: 1 }, {});
     await expect(user(1)).rejects.toMatchObject({ code: 'LOAD_FAILED', message: expect.stringMatching(/circle/) });

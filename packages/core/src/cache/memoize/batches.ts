@@ -1,10 +1,10 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
 import { afterReading, RingwayError } from '@ringway/contract';
 import type { MemoizeSettings } from '@ringway/options';
 import type { ManyLoader } from '../api.ts';
 import type { Engine } from '../engine.ts';
 import type { Terms } from '../entry/terms.ts';
 import type { ReadTerms } from '../read/request.ts';
+import { type RunningBatch, runAsBatch, runningBatch } from '../scope/running-batch.ts';
 import type { Scope } from '../scope/scope.ts';
 import { lendSlots } from '../scope/slots.ts';
 import { valuesByKey } from './rows.ts';
@@ -18,16 +18,12 @@ interface Call {
   resolve(value: unknown): void;
 }
 
-/** The batch whose function the caller is part of. */
-const running = new AsyncLocalStorage<Batch>();
-
 /** The calls of one turn of the event loop, in one transaction or outside all. */
-class Batch {
+class Batch implements RunningBatch {
   readonly calls: Call[] = [];
   /** By key. */
   readonly ids = new Map<string, unknown>();
-  /** The loaders that cannot end before this one: its own, and those of the batches that its calls were made in. */
-  readonly waiting = new Set<ManyLoader<unknown>>();
+  readonly waiting = new Set<unknown>();
   readonly load: ManyLoader<unknown>;
   depth = 0;
   runs = 0;
@@ -36,13 +32,8 @@ class Batch {
     this.load = async (names) => {
       // Loads are not shared inside a transaction, so there a key comes once for each call.
       const keys = [...new Set(names)];
-      this.runs++;
-      try {
-        const answer = await running.run(this, async () => await run(keys.map((key) => this.ids.get(key))));
-        return valuesByKey(answer, keys, settings);
-      } finally {
-        this.runs--;
-      }
+      const answer = await runAsBatch(this, () => run(keys.map((key) => this.ids.get(key))));
+      return valuesByKey(answer, keys, settings);
     };
     this.waiting.add(this.load);
   }
@@ -65,8 +56,7 @@ export class Batches {
   }
 
   read(id: unknown, name: string, given: Terms): Promise<unknown> {
-    const outer = running.getStore();
-    const nestedIn = outer?.runs ? outer : undefined;
+    const nestedIn = runningBatch();
     const here = this.#engine.reads.termsHere(this.#scope, given);
     const terms = nestedIn ? this.#nested(here, nestedIn) : here;
     const batch = this.#batchFor(terms.transaction, name);
@@ -85,7 +75,7 @@ export class Batches {
    *     first process:  lease users 1 and 3, read the manager of 1, who is 2
    *     second process: lease users 2 and 4, read the manager of 4, who is 3
    */
-  #nested(terms: ReadTerms, { depth, waiting }: Batch): ReadTerms {
+  #nested(terms: ReadTerms, { depth, waiting }: RunningBatch): ReadTerms {
     if (depth >= MAX_DEPTH) {
       throw new RingwayError(
         'LOAD_FAILED',

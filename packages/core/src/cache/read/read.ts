@@ -10,6 +10,7 @@ import { isDueForRefresh, isFresh, longestLifeMs } from '../entry/lifetime.ts';
 import { isChunked } from '../entry/manifest.ts';
 import { isTracked, type Terms, withClearMarks } from '../entry/terms.ts';
 import { type Entries, type Finding, type Found, isFromHolder, withoutEntry } from '../lease/entries.ts';
+import { type RunningBatch, runningBatch } from '../scope/running-batch.ts';
 import { runningLoader } from '../scope/running-loader.ts';
 import type { Scope } from '../scope/scope.ts';
 import type { Transactions } from '../scope/transactions.ts';
@@ -22,7 +23,7 @@ import { Audits } from './audits.ts';
 import { Hits, NONE } from './hits.ts';
 import { Misses } from './miss.ts';
 import { reasonFor } from './miss-reason.ts';
-import { type Batch, Read, type ReadTerms } from './request.ts';
+import { type Batch, type Patience, Read, type ReadTerms } from './request.ts';
 
 /** A placeholder that stands for a miss lasts as long as the value that depends on it, within this limit. */
 const MAX_MISS_LIFE_MS = 24 * 3_600_000;
@@ -97,15 +98,28 @@ export class Reads {
   termsHere(scope: Scope, terms: ReadTerms): ReadTerms {
     const loader = scope.holdsSessions ? undefined : runningLoader();
     const transaction = this.#transactions.around(scope);
-    if (!loader && !transaction) return terms;
+    const batch = runningBatch();
+    if (!loader && !transaction && !batch) return terms;
     const parent = loader?.dependencies?.owner === this.#context.fleet ? loader.dependencies : undefined;
     if (!parent) loader?.dependencies?.leaveOut('otherCache');
     const trackReads = terms.trackReads ?? parent?.terms.trackReads;
-    return { ...terms, local: false, trackReads, parent, transaction };
+    const patience = terms.patience ?? (batch && this.#patienceIn(batch, terms));
+    return { ...terms, local: false, trackReads, parent, transaction, patience };
   }
 
   stop(): void {
     this.#audits.stop();
+  }
+
+  /**
+   * A batch ties together keys whose callers never asked for that, so the load that it waits for may be waiting for it:
+   *
+   *     batch:  lease users 1 and 2                       read the team of user 1
+   *     other:                       lease the team, read user 2
+   */
+  #patienceIn({ waiting }: RunningBatch, { loadTimeoutMs }: Terms): Patience {
+    const waitMs = loadTimeoutMs / 3;
+    return { startedAt: this.#context.clock.now(), waitMs, blocked: waiting };
   }
 
   async #readBatch(
