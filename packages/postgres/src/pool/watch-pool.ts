@@ -5,7 +5,7 @@ import type { Pool } from 'pg';
 import { aPool } from '../check-out.ts';
 import { detached } from '../detached.ts';
 import type { Handle } from '../relay/delivery.ts';
-import { ANY_FILTER, aCache, Handles, handleList } from '../relay/handles.ts';
+import { aCache, Handles, handleList } from '../relay/handles.ts';
 import { Reporter } from '../relay/reporter.ts';
 import { OUTBOX_READERS, type OutboxOptions, objectsOf } from '../sql/objects.ts';
 import { checkOutboxSoon } from './check-outbox.ts';
@@ -54,7 +54,7 @@ export function watchPool<P extends Pool>(pool: P, cache: Handle, options?: Watc
   const watched: Pool & { [SENDERS]?: Map<string, Sender> } = aPool(pool, "watchPool's first argument");
   const reporter = new Reporter(onError);
   const report = (thrown: unknown): void => reporter.report(thrown);
-  const handles = new Handles(aCache(cache, "watchPool's second argument"), namespaces, ANY_FILTER, report);
+  const handles = new Handles(aCache(cache, "watchPool's second argument"), namespaces, {}, report);
   const senders = watched[SENDERS] ?? instrument(pool);
   Object.defineProperty(pool, SENDERS, { value: senders });
   if (!senders.has(outbox.name)) checkOutboxSoon(pool, outbox, report);
