@@ -51,7 +51,8 @@ describe.each(KINDS)('$name', (kind) => {
     const options = { ...ownRecord(), viewLease: 1000 };
     const { cache, writer } = await openBoth(options);
     const { ids, db, page } = shopOn(cache.namespace('shop'));
-    const outer = () => cache.namespace('pages').getOrLoad('home', page);
+    const pages = cache.namespace(newKey());
+    const outer = () => pages.getOrLoad('home', page);
     expect([await outer(), await outer()]).toEqual(['0,0,0', '0,0,0']);
     db.set(ids[0], 1);
     expect(await writer.clear()).toEqual({ confirmed: true });
