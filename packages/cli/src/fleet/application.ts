@@ -57,13 +57,8 @@ export async function readApplication(
 }
 
 /** Refuses a visit that would reach nothing of the application's. */
-export async function prepareVisit(
-  url: string,
-  flags: ApplicationFlags,
-  context: Context,
-  own: CacheOptions = {},
-): Promise<Visit> {
-  const application = await readApplication(url, flags, context, own);
+export async function prepareVisit(url: string, flags: ApplicationFlags, context: Context): Promise<Visit> {
+  const application = await readApplication(url, flags, context);
   const { configuration } = application;
   refuseMemory(configuration);
   const above: Keyspace[] = [];

@@ -51,6 +51,11 @@ export class ShardNode extends Node {
     return home === this ? this.#group.confirming(key, () => super.invalidate(key)) : home.invalidate(key);
   }
 
+  override invalidateOnPrimary(key: string): Promise<boolean> {
+    const home = this.home(key);
+    return home === this ? super.invalidate(key) : home.invalidateOnPrimary(key);
+  }
+
   /** The primary has invalidated or replaced the key, and a replica may not have. */
   awaitReplicas(key: string): void {
     const { lost } = this.#unreplicated;

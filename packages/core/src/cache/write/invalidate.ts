@@ -115,7 +115,10 @@ export class Invalidator {
       const send = (): Promise<boolean> => {
         const { route } = fleet;
         return fleet.write(key, async ({ waves }) => {
-          const isTaken = await fleet.sweep(waves, (node) => node.invalidate(key));
+          // During a change of the fleet, an old holder must be past undoing before a new one is visited.
+          const isTaken = await fleet.sweep(waves, (node) =>
+            waves.length > 1 ? node.invalidate(key) : node.invalidateOnPrimary(key),
+          );
           // On another route, the fleet has yet to delete the key from the nodes that have gained it.
           if (isTaken && fleet.route === route && !fleet.unready()) taken();
           return isTaken;
