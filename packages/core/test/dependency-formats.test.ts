@@ -34,7 +34,7 @@ it("ends a complete entry's nonce with five fixed bytes, through a touch too", a
   await cache.set('set', 1);
   await cache.touch('set');
   await cache.getOrLoad('tracked', () => 1, { trackReads: true });
-  await cache.getOrLoad('loaded', () => 1);
+  await cache.getOrLoad('loaded', () => 1, { trackReads: false });
   expect([nonceEnd(await entry('set')), nonceEnd(await entry('tracked'))]).toEqual(['c152c04e7e', 'c152c04e7e']);
   expect(nonceEnd(await entry('loaded'))).not.toBe('c152c04e7e');
 });

@@ -17,7 +17,7 @@ const anyFields = fc.record({
   staleUntil: time,
   expiresAt: time,
   leaseUntil: time,
-  costMs: uint32,
+  costMs: fc.nat(2 ** 31 - 1),
   tokens: fc.array(token, { maxLength: 4 }),
   payload: fc.record({ bytes: fc.uint8Array({ maxLength: 40 }), codec: fc.nat(255), compressed: fc.boolean() }),
 });

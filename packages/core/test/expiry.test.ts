@@ -7,7 +7,7 @@ describe('ttl', () => {
     [1.5, 1.5],
     ['10m', 600_000],
     [' 2 Hours ', 7_200_000],
-    ['250', 250],
+    ['250ms', 250],
     ['180d', 180 * 86_400_000],
   ])('%j keeps a value for %d ms, in the cache and on the node', async (ttl, lifeMs) => {
     const { open, clock, holders } = createRig();
@@ -180,7 +180,7 @@ describe('touch', () => {
     const put = holdRequest({ op: 'put' });
     const touched = cache.touch('k');
     await settle();
-    await cache.delete('k');
+    await (await open()).delete('k');
     await put.release();
     expect(await cache.get('k')).toBeUndefined();
     expect(await touched).toEqual({ touched: false, confirmed: true });

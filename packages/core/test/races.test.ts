@@ -194,7 +194,10 @@ it('a write that a change of the fleet overtakes also reaches the node that gain
   const deleted = cache.delete(key);
   await clock.advance(1);
   await move(cache, 'memory://a,b', { announceFor: 0 });
-  expect(await cache.get(key)).toBe('old');
+  // The read copies the value to its new node, once it has waited one timeout for the delete.
+  const read = cache.get(key);
+  await clock.advance(1000);
+  expect(await read).toBe('old');
   await deleteOld.release();
   expect(await deleted).toEqual({ confirmed: true });
   expect(await cache.get(key)).toBeUndefined();

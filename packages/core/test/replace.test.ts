@@ -149,7 +149,7 @@ describe('replace', () => {
     const slow = holdRequest({ by: one, node: 'b', op: 'put', key });
     const replacing = one.replace(key, 'x'.repeat(6000));
     await settle();
-    await two.touch(key);
+    await two.set(key, 'rival');
     const steps = await trace(slow.release);
     const lastChunk = steps.findLastIndex((step) => /^put . ~rw:x:/.test(step));
     expect(steps.slice(lastChunk + 1).filter((step) => step.endsWith(` ${key}`))).toEqual(
