@@ -43,7 +43,10 @@ export default {
     family: 'races',
     breaks: CONFIRMED,
     needs: [theme('clearAbove')],
-    edits: [['core/src/cache/scope/scope.ts', '[...inherited.marks, ...own]', 'own']],
+    edits: [
+      ['core/src/cache/scope/scope.ts', '[...inherited.marks, ...own]', 'own'],
+      ['core/src/cache/lease/clearing.ts', 'isSession))', 'isSession) && path === pathOf(key))'],
+    ],
   },
   'invalidation-overtakes-a-set': {
     family: 'races',
