@@ -257,11 +257,6 @@ export class Node {
     }
   }
 
-  /** The same without a wait for a group's replicas, for a caller who waits for those afterwards. */
-  invalidateOnPrimary(key: string): Promise<boolean> {
-    return this.invalidate(key);
-  }
-
   /** The node that answers for the key now: this one, unless it is a shard whose keys can pass to another. */
   home(_key: string): Node {
     return this;

@@ -51,7 +51,8 @@ export class ShardNode extends Node {
     return home === this ? this.#group.confirming(key, () => super.invalidate(key)) : home.invalidate(key);
   }
 
-  override invalidateOnPrimary(key: string): Promise<boolean> {
+  /** The same without the wait for the replicas, for a caller who waits for those afterwards. */
+  invalidateOnPrimary(key: string): Promise<boolean> {
     const home = this.home(key);
     return home === this ? super.invalidate(key) : home.invalidateOnPrimary(key);
   }

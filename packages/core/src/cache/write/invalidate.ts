@@ -1,4 +1,5 @@
 import { awaitEach, mapInChunks } from '../../batches.ts';
+import { ShardNode } from '../../shards/shard-node.ts';
 import { Watchers } from '../../work/watchers.ts';
 import type { Token } from '../entry/entry.ts';
 import { markKey } from '../entry/keyspace.ts';
@@ -117,7 +118,7 @@ export class Invalidator {
         return fleet.write(key, async ({ waves }) => {
           // During a change of the fleet, an old holder must be past undoing before a new one is visited.
           const isTaken = await fleet.sweep(waves, (node) =>
-            waves.length > 1 ? node.invalidate(key) : node.invalidateOnPrimary(key),
+            waves.length === 1 && node instanceof ShardNode ? node.invalidateOnPrimary(key) : node.invalidate(key),
           );
           // On another route, the fleet has yet to delete the key from the nodes that have gained it.
           if (isTaken && fleet.route === route && !fleet.unready()) taken();
