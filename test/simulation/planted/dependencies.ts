@@ -157,4 +157,10 @@ export default {
     needs: [theme('unstoredList')],
     edits: [['core/src/cache/tags/dependencies.ts', 'this.adopt(entry.tokens, since);', '']],
   },
+  'tokens-after-an-inner-write': {
+    family: 'page-races',
+    breaks: OLD_PAGE,
+    needs: [theme('reloadedRows')],
+    edits: [['core/src/cache/read/answers.ts', 'read.since = draft.since;', '']],
+  },
 } satisfies PlantedFaults;

@@ -230,3 +230,14 @@ export const unstoredList: Plot<Act> = (script, chance) => {
   script.wait(60);
   look();
 };
+
+/** With no option set, a list's loader deletes its rows and loads them anew. The page around it goes with those. */
+export const reloadedRows: Plot<Act> = (script, chance) => {
+  const choices = { guards: ['trackReads'], through: 'getOrLoad', byDefault: true } as const;
+  const { list, visit, change, look } = stage(script, chance, choices);
+  script.add(visit(Q, { reloading: list }));
+  script.wait(400);
+  script.add(change(P));
+  script.wait(60);
+  look();
+};

@@ -41,6 +41,8 @@ export interface Visit {
   readonly failing?: string | undefined;
   /** The page or row whose loader calls `setTtl(0)`. */
   readonly unstored?: string | undefined;
+  /** The page whose loader deletes its parts from the cache before it reads them. */
+  readonly reloading?: string | undefined;
   /** Turns tracking off, as an older deployment would have it. */
   readonly untracked?: boolean | undefined;
   /** Set where the scenario leaves no loader a reason to run. */

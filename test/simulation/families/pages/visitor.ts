@@ -90,13 +90,15 @@ export class Visitor {
     const space = this.#shop.open(this.#cache, name);
     const isStrict = asks && !this.#shop.world.scenario.site.byDefault;
     const options = { trackReads: isStrict || (isTracked ? undefined : false) };
-    const { unstored } = this.#visit;
+    const { unstored, reloading } = this.#visit;
     if (call === 'get') return new Map([[name, await space.get(name)]]);
     if (call === 'lookup') return new Map([[name, await this.#lookUp(space, name)]]);
     if (call === 'getOrLoad') {
       const value = await space.getOrLoad(
         name,
         async ({ addTags, setTtl }) => {
+          const parts = name === reloading ? this.#page(name)?.parts : undefined;
+          for (const part of parts ?? []) await this.#shop.open(this.#cache, part).delete(part);
           const { id, tags } = await this.#make(name, isTracked);
           if (tags) addTags(tags);
           if (name === unstored) setTtl(0);
