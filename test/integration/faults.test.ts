@@ -49,10 +49,10 @@ describe.each([...KINDS, twemproxy])('$name', (kind) => {
     expect(states).toMatchObject(['suspect', 'down'].map((state) => ({ node: node.address, state })));
     expect(errors).toMatchObject([{ code: 'TIMEOUT' }, { code: 'TIMEOUT' }]);
 
-    const ejected = await statsOfNode(cache, node);
-    expect(ejected.failures).toBeGreaterThan(0);
+    const down = await statsOfNode(cache, node);
+    expect(down.failures).toBeGreaterThan(0);
     for (let round = 0; round < 50; round++) expect(await timedRead()).toBeLessThan(WATCHFUL.timeout);
-    expect(await statsOfNode(cache, node)).toEqual({ ...ejected, deferred: 0 });
+    expect(await statsOfNode(cache, node)).toEqual({ ...down, deferred: 0 });
 
     await thaw();
     await untilNodeIs('up', cache, node);

@@ -13,7 +13,7 @@ async function watched(options = {}) {
 }
 
 describe('a node', () => {
-  it.each(['UNREACHABLE', 'AUTH_FAILED', 'MISCONFIGURED'])('is ejected at once by %s, and skipped', async (code) => {
+  it.each(['UNREACHABLE', 'AUTH_FAILED', 'MISCONFIGURED'])('is down at once after %s, and skipped', async (code) => {
     const { cache, states, fail, errors, trace } = await watched();
     fail({}, code);
     expect(await cache.getOrLoad('k', () => 'row')).toBe('row');
@@ -42,7 +42,7 @@ describe('a node', () => {
   it.each([
     [undefined, 250],
     ['40ms', 40],
-  ])('that is frozen is ejected by a second timeout (%s)', async (timeout, timeoutMs) => {
+  ])('that is frozen is down after a second timeout (%s)', async (timeout, timeoutMs) => {
     const { cache, states, fail, clock } = await watched({ timeout });
     fail({}, 'TIMEOUT');
     watch(cache.get('k'));

@@ -55,7 +55,7 @@ describe('a store that has no room for a delete', () => {
     expect(cache.stats().nodes[0]).toMatchObject({ state: 'up', deferred: 1000, dropped: 0 });
   });
 
-  it('does not turn a suspect node into an ejected one', async () => {
+  it('does not turn a suspect node into one that is down', async () => {
     const { cache, states, fail, heal, clock } = await watched();
     fail({ op: 'get' }, 'CONNECTION_LOST');
     fail({ op: 'delete' }, 'OVERLOADED');
@@ -66,7 +66,7 @@ describe('a store that has no room for a delete', () => {
     expect(states).toEqual(['suspect', 'up']);
   });
 
-  it('still has its node ejected if that fails meanwhile, and the delete replayed', async () => {
+  it('still has its node marked down if that fails meanwhile, and the delete replayed', async () => {
     const { cache, states, fail, heal, clock, holders } = await watched();
     await cache.set('k', 'old');
     fail({ op: 'delete' }, 'OVERLOADED');

@@ -21,7 +21,7 @@ export function isDecisive(error: RingwayError): boolean {
 export interface HealthSettings {
   readonly clock: Clock;
   readonly probeIntervalMs: number;
-  /** How long an ejected node waits, after taking its deferred deletes, before it serves reads. */
+  /** How long a node that was down waits, after taking its deferred deletes, before it serves reads. */
   readonly holdOffMs: number;
 }
 
@@ -34,7 +34,7 @@ export interface Patient {
 }
 
 /**
- * One node's state machine. A first fault makes it suspect and probes it at once; a second in a row ejects it.
+ * One node's state machine. A first fault makes it suspect and probes it at once; a second in a row marks it down.
  * Either way it is sent its deferred deletes before it serves another read. A delete that fails through no fault
  * of the node changes no state, and is sent again until it is taken.
  */
@@ -63,7 +63,7 @@ export class Health {
       this.#setBack('suspect', error);
       void this.#recover();
     } else {
-      this.#eject(error, 0);
+      this.#markDown(error, 0);
     }
   }
 
@@ -104,7 +104,7 @@ export class Health {
     } catch (thrown) {
       if (round !== this.#round) return;
       const error = thrown as RingwayError;
-      if (isNodeFault(error)) this.#eject(error, clock.now() - startedAt);
+      if (isNodeFault(error)) this.#markDown(error, clock.now() - startedAt);
       else this.#after(probeIntervalMs / OWED_SPEEDUP, () => void this.#recover());
       return;
     }
@@ -114,7 +114,7 @@ export class Health {
     else this.#enter('up');
   }
 
-  #eject(error: RingwayError, spentMs: number): void {
+  #markDown(error: RingwayError, spentMs: number): void {
     this.#setBack('down', error);
     const intervalMs = this.#settings.probeIntervalMs / (this.#patient.isOwedDeletes() ? OWED_SPEEDUP : 1);
     this.#after(intervalMs - Math.min(Math.max(spentMs, 0), intervalMs), () => void this.#recover());
