@@ -89,7 +89,8 @@ describe.each(BACKENDS)('on %s', (backend) => {
 
   test('a failed node shows in the span, the histogram and the metrics of its state', async () => {
     const { meterProvider, sum } = await startPrometheus();
-    const { cache, cut } = await fleet.openBehindProxies();
+    // A fixed fleet has no connection yet, so its one request is refused rather than cut short.
+    const { cache, cut } = await fleet.openBehindProxies({ coordinate: false });
     instrument(cache, { meterProvider });
     await cut();
     await cache.delete('k');

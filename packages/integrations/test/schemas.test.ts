@@ -33,7 +33,7 @@ describe.each(BACKENDS)('on %s', (backend) => {
   });
 
   test.each([false, true])('every way out revives the class, with a local tier: %s', async (local) => {
-    const cache = await open(randomUUID(), NEW, { local });
+    const cache = await open(randomUUID(), NEW, { local: local && { ttl: '5s' } });
     const value = { price: new Price(5) };
     const load = vi.fn(() => value);
     const seen = [await cache.getOrLoad('k', load), await cache.getOrLoad('k', load), await cache.get('k')];

@@ -271,7 +271,7 @@ describe.each(BACKENDS)('on %s', (backend) => {
   });
 
   test.each([0, 1])('with 2 replicas, a touched session outlives the loss of node %i', async (lost) => {
-    const { cache, proxies } = await fleet.openBehindProxies({ replicas: 2 });
+    const { cache, proxies } = await fleet.openBehindProxies({ replicas: 2, coordinate: `replicated ${lost}` });
     const server = await serve(cache, { maxAge: HOUR_MS });
     const browser = new Browser();
     await browser.visit(server, '/login/ada');
