@@ -1,18 +1,23 @@
+import { RingwayError } from 'ringway';
 import { describe, expect, it } from 'vitest';
 import { BARE, busy, evict, KEY, KEYS, namesOf, setAll, valuesIn, warnings } from './record-rig.ts';
 import { createRig } from './rig.ts';
 
 const PACE = { ...BARE, settleFor: '6s', switchFor: '5s', pointsPerWeight: 32 };
 
-/** Redis stores on the rig's nodes. A host `via-a` leads to node `a`. Each login that is sent is noted. */
-function network(rig) {
+/**
+ * Redis stores on the rig's nodes. A host `via-a` leads to node `a`, and `routes` may lead any host to another node, or
+ * with `null` to none. Each login that is sent is noted.
+ */
+function network(rig, routes = {}) {
   const contacted = new Set();
   const redis = ({ host, password = '' }) => {
     const send =
       (op) =>
-      (...args) => {
+      async (...args) => {
         contacted.add(`${password}@${host}`);
-        return rig.node(host.replace('via-', ''))[op](...args);
+        if (routes[host] === null) throw new RingwayError('UNREACHABLE', `${host} is unreachable`);
+        return rig.node(routes[host] ?? host.replace('via-', ''))[op](...args);
       };
     return { get: send('get'), put: send('put'), delete: send('delete'), close: async () => {} };
   };
@@ -78,6 +83,46 @@ describe('a process that knows the nodes by other addresses', () => {
     await busy(rig, [one, other], 8);
     expect([await other.delete(KEYS), tunnelled.contacted.has('@c')]).toEqual([{ confirmed: true }, false]);
   });
+
+  it('replaces a member that nobody can tell any more by its own address', async () => {
+    const rig = createRig();
+    const tunnelled = network(rig);
+    await (await network(rig).open('a,b,c')).close();
+    await evict(rig, 'c');
+    const cache = await tunnelled.open('via-a,via-b,via-c');
+    await busy(rig, [cache], 30);
+    const late = await tunnelled.open('via-a,via-b,via-c');
+    for (const each of [cache, late]) expect(await each.delete(KEYS)).toEqual({ confirmed: true });
+    expect([...tunnelled.contacted].sort()).toEqual(['@via-a', '@via-b', '@via-c']);
+  });
+
+  it.each([
+    ['each other', 'a,b,c', { a: 'b', b: 'a' }],
+    ['a chain of others', 'b,x,c', { b: 'a', x: 'b', a: null }],
+  ])("goes by the labels where the members' addresses lead to %s", async (_, url, routes) => {
+    const rig = createRig();
+    const one = await network(rig).open('a,b,c');
+    const other = await network(rig, routes).open(url);
+    await setAll(one, 'old');
+    await busy(rig, [other], 20);
+    expect([await other.delete(KEYS), await valuesIn(one)]).toEqual([{ confirmed: true }, new Set()]);
+    expect(other.stats().record.epoch).toBe(0);
+  });
+
+  it("goes on when discovery finds a new server at a moved member's old address", async () => {
+    const rig = createRig();
+    const routes = {};
+    let found = 'a,b,c';
+    const cache = await network(rig, routes).open('a,b,c', { discover: () => found, discoverEvery: '1s' });
+    routes.c = null;
+    found = 'a,b,via-c';
+    await busy(rig, [cache], 30);
+    routes.c = 'new';
+    found = 'a,b,via-c,c';
+    await busy(rig, [cache], 30);
+    expect(await cache.delete(KEYS)).toEqual({ confirmed: true });
+    expect(namesOf(cache).sort()).toEqual(['a:6379', 'b:6379', 'c:6379', 'via-c:6379']);
+  });
 });
 
 describe("a server that was restored from another fleet's snapshot", () => {
@@ -96,6 +141,37 @@ describe("a server that was restored from another fleet's snapshot", () => {
     await evict(rig, ['staging']);
     await busy(rig, [cache], 3);
     expect(await cache.set('k', 1)).toEqual({ confirmed: true });
+  });
+
+  it('leads to none of that fleet while the other servers keep their own record', async () => {
+    const rig = createRig();
+    const staging = network(rig);
+    const production = await network(rig).open('a,b,c');
+    const cache = await staging.open('staging,y,z');
+    await restore(rig);
+    await busy(rig, [cache, production], 10);
+    expect([...staging.contacted].sort()).toEqual(['@staging', '@y', '@z']);
+    expect([await cache.delete(KEYS), production.stats().record.generation]).toEqual([{ confirmed: true }, 1]);
+  });
+
+  it('leads to none of that fleet after it has been given a second node', async () => {
+    const rig = createRig();
+    const routes = {};
+    const staging = network(rig, routes);
+    const production = await network(rig).open('a');
+    await restore(rig);
+    await busy(rig, [await staging.open('staging,z')], 30);
+    routes.staging = null;
+    const late = await staging.open('staging,z');
+    expect([await late.delete(KEYS), staging.contacted.has('@a')]).toEqual([{ confirmed: false }, false]);
+    delete routes.staging;
+    warnings();
+    await busy(rig, [late, production], 5);
+    expect([await late.delete(KEYS), namesOf(production)]).toEqual([{ confirmed: true }, ['a:6379']]);
+    await late.close();
+    const script = await staging.open('z');
+    await busy(rig, [script], 30);
+    expect([script.stats().record.epoch, staging.contacted.has('@a')]).toEqual([1, false]);
   });
 
   it('stands for a fleet of one by itself', async () => {

@@ -48,7 +48,6 @@ export class Coordination implements Changer {
       leaseMs: settings.viewLease ?? DEFAULTS.viewLease,
       retryMs: (settings.probeInterval ?? DEFAULTS.probeInterval) / TRIES_PER_PROBE,
       directory: this.#sides,
-      aliases: this.#sides.aliases,
     });
     if (found) this.takeAsOwn(found);
   }

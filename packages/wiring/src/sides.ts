@@ -57,6 +57,7 @@ export class Sides implements Directory {
   want(nodes: readonly NodeAddress[], settings: RouterSettings): void {
     this.#own = { members: membersOf(nodes), settings };
     this.#ownSide = undefined;
+    this.aliases.yieldTo([...this.#own.members.keys()]);
     for (const id of this.#routes.keys()) if (this.aliases.memberAt(id) === id) this.#routes.delete(id);
     for (const [id, addresses] of this.#own.members) this.#routes.set(id, addresses);
   }

@@ -15,7 +15,7 @@ export default {
   'members-known-by-label': caughtBy(
     'otherAddresses',
     `${RECORD}/aliases.ts`,
-    '(isSole || isLabelled(copy, member))',
+    '(isSole || isLabelled(copy, id))',
     'isSole',
     'no return to service',
   ),

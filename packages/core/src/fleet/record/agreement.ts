@@ -60,8 +60,14 @@ async function mend(
   const leased = isLeased() ? known : undefined;
   const rivals = records.filter((each) => conflicts(each, highest) || (each === leased && outruns(highest, each)));
   if (rivals.length > 0) {
-    const kept = await likeliest(round, [highest, ...rivals]);
-    return reset(kept, [highest, ...rivals], digestOf(highest).slice(0, 8), round.now());
+    const all = [highest, ...rivals];
+    return reset(
+      await likeliest(round, all),
+      all,
+      await ownFleetsIn(round, all),
+      digestOf(highest).slice(0, 8),
+      round.now(),
+    );
   }
   if (highest.pending) return highest;
   const merged = mergeNews(highest, records, round.now());
@@ -72,6 +78,13 @@ async function mend(
   }
   const assertedAt = Math.max(...records.map((record) => (record.pending ? 0 : record.assertedAt)));
   return assertedAt > highest.assertedAt ? assert(merged, assertedAt) : merged;
+}
+
+/** Leaves out another environment's fleets: a reset that named one would lead every process there. */
+async function ownFleetsIn({ members }: Round, records: readonly FleetRecord[]): Promise<Side[]> {
+  const sides = records.flatMap(sidesOf);
+  const ids = await Promise.all(sides.map((side) => members.idsOf(side)));
+  return sides.filter((_, index) => !ids[index]?.some((id) => members.isForeign(id)));
 }
 
 /** Whether the nodes that would know of a later record have forgotten: all of them, or most with the rest silent. */

@@ -1,5 +1,4 @@
 import { RingwayError } from '@ringway/contract';
-import type { Node } from '../../node/node.ts';
 import { type Copies, type Copy, isLabelled } from './copies.ts';
 import type { Directory } from './directory.ts';
 import { digestOf } from './format.ts';
@@ -47,21 +46,35 @@ export class Aliases {
     const inUse = await members.idsOf(...sidesOf(record));
     const found = this.#match(inUse, copies, directory, ours !== undefined);
     if (!ours) await checkCover(record, found.size, members, directory);
-    for (const [member, address] of found) this.#set(member, address);
-    for (const id of await members.idsOf(...strange.flatMap(sidesOf)))
-      this.#setForeign(id, !ours || !inUse.includes(id));
-    if (ours && this.#addresses.size === 0) for (const id of inUse) this.#setForeign(id, false);
+    this.#adopt(found);
+    const foreign = new Map<string, boolean>();
+    for (const id of await members.idsOf(...strange.flatMap(sidesOf))) foreign.set(id, !ours || !inUse.includes(id));
+    if (ours && this.#addresses.size === 0) for (const id of inUse) foreign.set(id, false);
+    for (const id of ours ? inheritedIn(ours, directory) : []) foreign.set(id, true);
+    for (const [id, isForeign] of foreign) this.#setForeign(id, isForeign);
     if (this.version === before) return 'nothing';
     return ours ? 'addresses' : 'another record';
   }
 
+  /**
+   * What a record's `inherited` must say once this process has changed its list. If the process knows none of the
+   * members by the record's address, its own new nodes must not lead later processes to those addresses.
+   */
+  inheritedAfter(record: FleetRecord, inUse: readonly string[], directory: Directory): string[] {
+    const isAllInherited = inUse.every((id) => this.#addresses.has(id) || this.#foreign.has(id));
+    return inUse.filter((id) => isAllInherited || inheritedIn(record, directory).includes(id));
+  }
+
   /** Drops each alias whose member has left, or whose address has become a member itself. */
   keepFor(inUse: readonly string[]): void {
-    for (const [member, address] of this.#addresses) {
-      if (inUse.includes(member) && !inUse.includes(address)) continue;
-      this.#addresses.delete(member);
-      this.version++;
-    }
+    this.#drop(
+      (member, address) => !inUse.includes(member) || (inUse.includes(address) && !this.#addresses.has(address)),
+    );
+  }
+
+  /** Drops the alias of each member whose recorded address the process now lists too, or its list would name that member twice. */
+  yieldTo(own: readonly string[]): void {
+    this.#drop((member) => own.includes(member) && this.memberAt(member) === member);
   }
 
   /** Whether the record lists, now or in its history, a node on which it was found, or was written for that node. */
@@ -76,31 +89,47 @@ export class Aliases {
     return holders.some(({ id }) => listed.some((ids) => ids.includes(id)));
   }
 
-  /** The members whose labels were found on this process's own addresses, with those addresses. */
+  /** The members whose labels were found on other addresses of this process than it uses for them, with those addresses. */
   #match(inUse: readonly string[], copies: Copies, directory: Directory, isOurs: boolean): Map<string, string> {
     const found = new Map<string, string>();
-    const strangers = copies.nodes.filter(({ id }) => !inUse.includes(id) && directory.isOwn(this.addressOf(id)));
     const isSole = !isOurs && inUse.length === 1 && copies.nodes.every(({ id }) => id === copies.nodes[0]?.id);
-    const isAt = (member: string, node: Node): boolean => {
-      const copy = copies.on(node);
+    for (const node of copies.nodes) {
+      const [copy, address] = [copies.on(node), this.addressOf(node.id)];
       // A server that was started from a member's snapshot has its label, but is a new node.
-      if (!copy?.record || (isOurs && copy.isRolledBack)) return false;
-      const address = this.addressOf(node.id);
-      const isFree = address === member || !directory.isOwn(this.addressOf(member));
-      return isFree && (isSole || isLabelled(copy, member));
-    };
-    for (const member of strangers.length > 0 ? inUse : []) {
-      const node = strangers.find((each) => isAt(member, each));
-      if (node) found.set(member, this.addressOf(node.id));
+      if (!copy?.record || (isOurs && copy.isRolledBack) || !directory.isOwn(address)) continue;
+      if (inUse.includes(node.id) && isLabelled(copy, node.id)) continue;
+      const member = inUse.find((id) => (isSole || isLabelled(copy, id)) && !found.has(id));
+      if (member) found.set(member, address);
     }
-    return found;
+    // Each member keeps an address of its own: two may trade theirs, but one that is cloned or listed twice takes none.
+    const isOneToOne = ([member, address]: [string, string]): boolean => {
+      const [former, displaced] = [this.addressOf(member), this.memberAt(address)];
+      const isFree = !directory.isOwn(former) || [...found.values()].includes(former);
+      return isFree && (!inUse.includes(displaced) || found.has(displaced));
+    };
+    for (;;) {
+      const clash = [...found].find((match) => !isOneToOne(match));
+      if (!clash) return found;
+      found.delete(clash[0]);
+    }
   }
 
-  #set(member: string, address: string): void {
-    if (this.addressOf(member) === address && this.memberAt(address) === member) return;
-    this.#addresses.delete(this.memberAt(address));
-    if (member !== address) this.#addresses.set(member, address);
-    this.version++;
+  #adopt(found: ReadonlyMap<string, string>): void {
+    const taken = [...found.values()];
+    this.#drop((member, address) => (found.has(member) || taken.includes(address)) && found.get(member) !== address);
+    for (const [member, address] of found) {
+      if (this.addressOf(member) === address) continue;
+      this.#addresses.set(member, address);
+      this.version++;
+    }
+  }
+
+  #drop(isOver: (member: string, address: string) => boolean): void {
+    for (const [member, address] of this.#addresses) {
+      if (!isOver(member, address)) continue;
+      this.#addresses.delete(member);
+      this.version++;
+    }
   }
 
   #setForeign(id: string, isForeign: boolean): void {
@@ -109,6 +138,11 @@ export class Aliases {
     else this.#foreign.delete(id);
     this.version++;
   }
+}
+
+/** The record's inherited members, unless this process lists one of them and so belongs where they do. */
+function inheritedIn({ inherited = [] }: FleetRecord, directory: Directory): readonly string[] {
+  return inherited.some((id) => directory.isOwn(id)) ? [] : inherited;
 }
 
 /** A process that has fewer addresses than a strange record has members cannot be reaching that fleet. */

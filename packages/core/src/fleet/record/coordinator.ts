@@ -4,7 +4,7 @@ import { closedError } from '../../refusals.ts';
 import type { Fleet } from '../fleet.ts';
 import type { RecordStats, View } from '../view.ts';
 import { agree } from './agreement.ts';
-import type { Aliases, Lesson } from './aliases.ts';
+import type { Lesson } from './aliases.ts';
 import { Arranger } from './arrangement.ts';
 import type { Copies } from './copies.ts';
 import type { Directory } from './directory.ts';
@@ -46,7 +46,6 @@ export interface CoordinatorSettings {
   /** How soon to try again while no node answers. */
   readonly retryMs: number;
   readonly directory: Directory;
-  readonly aliases: Aliases;
 }
 
 /** Keeps a fleet routed by its record, under a lease, and carries on whatever change the record is in. */
@@ -278,8 +277,8 @@ export class Coordinator implements View {
   }
 
   async #recognise(copies: Copies): Promise<Lesson> {
-    const { aliases, directory } = this.#settings;
-    const lesson = await aliases.learn(copies, this.#members, directory);
+    const { directory } = this.#settings;
+    const lesson = await directory.aliases.learn(copies, this.#members, directory);
     if (lesson !== 'another record') return lesson;
     // The new record knows nothing of the fences in the one that this process remembers.
     if (this.record?.epoch) this.#fleet.fences.distrustUpTo(this.#fleet.clock.now());
@@ -309,7 +308,7 @@ export class Coordinator implements View {
       if (isMoving(record) && !this.#lease.isValid) this.record = record;
       throw noQuorum(round);
     }
-    this.#settings.aliases.keepFor(await this.#members.idsOf(...sidesOf(record)));
+    this.#settings.directory.aliases.keepFor(await this.#members.idsOf(...sidesOf(record)));
     await this.#route(record, sent);
   }
 

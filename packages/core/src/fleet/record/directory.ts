@@ -1,9 +1,11 @@
 import type { Layout } from '../../route/layout.ts';
 import type { Topology } from '../../route/topology.ts';
+import type { Aliases } from './aliases.ts';
 import type { List, Side } from './record.ts';
 
 /** What only a process's configuration can say about a record's lists. */
 export interface Directory {
+  readonly aliases: Aliases;
   /** The process's own list, in the record's spelling. It is missing until discovery has found a node. */
   own(): Side | undefined;
   /** Whether the process's own list has the address with this id. */

@@ -127,7 +127,7 @@ function isRecord(record: FleetRecord): boolean {
   return (
     areNumbers(generation, epoch, revision, leaseMs, phaseSince, floor, assertedAt) &&
     isViewLease(leaseMs) &&
-    [[record.id], record.struck, record.rings].every(areTexts) &&
+    [[record.id], record.struck, record.rings, record.inherited ?? []].every(areTexts) &&
     [undefined, ...PHASES].includes(phase) &&
     [undefined, 'draft', 'restored', 'reset'].includes(record.pending) &&
     (!record.abandoned || phase === 'announce') &&

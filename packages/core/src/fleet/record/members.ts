@@ -24,6 +24,11 @@ export class Members {
     return [...ids];
   }
 
+  /** Whether the member may belong to another environment, so that this process does not contact it. */
+  isForeign(id: string): boolean {
+    return this.#directory.aliases.isForeign(id) && !this.#directory.isOwn(id);
+  }
+
   /** The ids of the members that hold keys. */
   async holdersIn(side: SideInUse): Promise<string[]> {
     return (await this.idsOf(side)).filter((id) => !ejectedFrom(side).includes(id));

@@ -98,6 +98,8 @@ export interface FleetRecord {
   readonly ejects?: boolean | undefined;
   /** Set once a router has followed the record. Its values have no stamps, so no fence keeps old ones out. */
   readonly routers?: boolean | undefined;
+  /** The ids of the members from before a change by a process that knew none of them by these addresses. */
+  readonly inherited?: readonly string[] | undefined;
   /** The lists that were replaced by command in earlier generations. */
   readonly replaced?: readonly List[] | undefined;
   readonly cleared?: readonly Cleared[] | undefined;

@@ -42,10 +42,19 @@ export function draft({ url, ring, voucher }: Side, leaseMs: number, now: number
   };
 }
 
-/** Starts a generation on the fleet that `kept` reads. `all` are the records that were found. */
-export function reset(kept: FleetRecord, all: readonly FleetRecord[], id: string, now: number): FleetRecord {
+/**
+ * Starts a generation on the fleet that `kept` reads. `all` are the records that were found, and `inUse` those of
+ * their fleets whose processes must hear of it.
+ */
+export function reset(
+  kept: FleetRecord,
+  all: readonly FleetRecord[],
+  inUse: readonly Side[],
+  id: string,
+  now: number,
+): FleetRecord {
   const most = (field: 'generation' | 'leaseMs'): number => Math.max(...all.map((record) => record[field]));
-  const rivals = new Map(all.flatMap(sidesOf).map(({ url, ring, voucher }) => [url, { url, ring, voucher }]));
+  const rivals = new Map(inUse.map(({ url, ring, voucher }) => [url, { url, ring, voucher }]));
   const replaced = replacedIn(kept).slice(-MAX_REPLACED);
   return {
     ...draft(readFleet(kept), most('leaseMs'), now),
@@ -56,6 +65,7 @@ export function reset(kept: FleetRecord, all: readonly FleetRecord[], id: string
     routers: kept.routers,
     clearable: kept.clearable,
     filtered: kept.filtered,
+    inherited: kept.inherited,
     replaced: replaced.length > 0 ? replaced : undefined,
     pending: 'reset',
     rivals: [...rivals.values()],

@@ -11,6 +11,7 @@ import {
   type List,
   newFleet,
   type Proposal,
+  sidesOf,
   urlOfList,
   withEjected,
 } from './record.ts';
@@ -104,5 +105,8 @@ export async function proposeList(
   const listed = await round.members.idsOf(proposal);
   const ejected = ejectedFrom(destination(record)).filter((id) => listed.includes(id));
   const vouched = { ...proposal, voucher: directory.voucherFor(proposal) };
-  return propose(record, withEjected(vouched, canEject(ejected.length, listed.length) ? ejected : []));
+  const proposed = propose(record, withEjected(vouched, canEject(ejected.length, listed.length) ? ejected : []));
+  if (proposed === record) return record;
+  const inherited = directory.aliases.inheritedAfter(record, await round.members.idsOf(...sidesOf(record)), directory);
+  return { ...proposed, inherited: inherited.length > 0 ? inherited : undefined };
 }

@@ -1,5 +1,6 @@
 import { RingwayError } from '@ringway/contract';
 import type { Emitter } from '../../emitter.ts';
+import type { Node } from '../../node/node.ts';
 import type { Directory } from './directory.ts';
 import {
   destination,
@@ -53,8 +54,13 @@ export class Wishes {
     await round.read(wanted);
     if (wanted.some((node) => !copies.on(node) && !isEjected(node.id))) return undefined;
     // Processes that are idle say nothing, so the others' wish cannot drop a node that answers.
-    const lacking = (await members.nodesOf(current)).filter((node) => !wanted.includes(node));
-    const kept = lacking.filter((node) => !copies.isDown(node) && !isEjected(node.id)).map(({ id }) => id);
+    const listed = await members.nodesOf(current);
+    const lacking = listed.filter((node) => !wanted.includes(node));
+    // A member that this process may not contact is never down. It leaves if the wish has a node in its place.
+    const foreign = lacking.filter(({ id }) => members.isForeign(id));
+    const replaced = wanted.filter((node) => !listed.includes(node)).length >= foreign.length ? foreign : [];
+    const leaves = (node: Node): boolean => copies.isDown(node) || isEjected(node.id) || replaced.includes(node);
+    const kept = lacking.filter((node) => !leaves(node)).map(({ id }) => id);
     const list = this.#directory.merge(wish, current, kept);
     // Another change cuts the copying of the one under way short, which only a dead node is worth.
     const mustWait = record.phase && kept.length === lacking.length;
