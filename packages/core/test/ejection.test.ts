@@ -50,6 +50,16 @@ describe('a dead node', () => {
     expect(await setAll(cache, 'v')).toEqual(ALL_CONFIRMED);
   });
 
+  it('is ejected from a fleet that has only just grown to three', async () => {
+    const rig = createRig('memory://a,b');
+    await (await rig.open(PACE)).close();
+    const cache = await rig.open({ ...PACE, switchFor: '1m' }, 'memory://a,b,c');
+    await until(rig, [cache], () => cache.stats().phase === 'switch');
+    rig.fail({ node: 'c' });
+    await busy(rig, [cache], 25);
+    expect([ejectedIn(cache), await setAll(cache, 'v')]).toEqual([['c'], ALL_CONFIRMED]);
+  });
+
   it('returns by itself with its old entries ignored, and the keys in use stay warm', async () => {
     const rig = createRig('memory://a,b,c');
     const cache = await rig.open(PACE);
@@ -187,7 +197,38 @@ describe('no node is ejected', () => {
   });
 });
 
+describe('with exactly half of the nodes', () => {
+  it('an idle process sends them nothing, although an ejection was about to fall due', async () => {
+    const rig = createRig('memory://a,b,c,d');
+    const cache = await rig.open({ ...PACE, ejectAfter: 6020 });
+    rig.fail({ node: 'd' });
+    await cache.getMany(KEYS);
+    await rig.clock.advance(7510);
+    rig.fail({ node: 'c' });
+    await rig.clock.advance('5s');
+    const sent = rig.requests({ node: 'a' }).length;
+    await rig.clock.advance('5s');
+    expect([rig.requests({ node: 'a' }).length - sent, ejectedIn(cache)]).toEqual([0, []]);
+  });
+});
+
 describe('without half of the nodes', () => {
+  it('a process that owes invalidations sends them within a fifth of probeInterval of the return', async () => {
+    const rig = createRig('memory://a');
+    const cache = await rig.open(PACE);
+    for (let offsetMs = 0; offsetMs < 1000; offsetMs += 170) {
+      await cache.set('k', 1);
+      rig.fail({ node: 'a' });
+      await busy(rig, [cache], 5);
+      await cache.delete('k');
+      await rig.clock.advance(1000 + offsetMs);
+      rig.heal();
+      await rig.clock.advance(200);
+      expect(await rig.holders('k')).toEqual([]);
+      await busy(rig, [cache], 5);
+    }
+  });
+
   it('a process that is cut off with an ejected node serves nothing from it', async () => {
     const rig = createRig('memory://a,b,c');
     const [most, lone] = [await rig.open(PACE), await rig.open(PACE)];
@@ -212,6 +253,13 @@ describe('without half of the nodes', () => {
     const changed = watch(operator.setNodes('memory://a'));
     await busy(rig, [cache], 8);
     expect([changed, await setAll(cache, 2)]).toEqual([{ value: undefined }, ALL_CONFIRMED]);
+  });
+
+  it('a node that is misconfigured is reported once', async () => {
+    const rig = createRig('memory://a');
+    rig.fail({ node: 'a' }, 'MISCONFIGURED');
+    await busy(rig, [await rig.open(PACE)], 5);
+    expect(rig.errors).toMatchObject([{ code: 'MISCONFIGURED', node: 'a' }]);
   });
 
   it('the gutter still stands in', async () => {

@@ -22,7 +22,8 @@ import type { Arrangement, Placed, RecordStats, View } from './view.ts';
 /** News may wait two leases for earlier news to be seen, and take two more itself. */
 const LEASES_FOR_NEWS = 6;
 
-export interface FleetSettings extends Omit<PoolSettings, 'onOwed' | 'onReplayed' | 'holdOffMs'> {
+export interface FleetSettings
+  extends Omit<PoolSettings, 'onOwed' | 'onReplayed' | 'hasBacklog' | 'onAnswering' | 'holdOffMs'> {
   readonly gutter?: { readonly layout: Layout; readonly ttlMs: number } | undefined;
 }
 
@@ -95,6 +96,8 @@ export class Fleet {
       holdOffMs: client === 'cache' ? probeIntervalMs + timeoutMs : 0,
       onOwed: this.lastDeletes.onOwed,
       onReplayed: (node, keys) => this.#resumePlans(node, keys),
+      hasBacklog: () => this.#backlog.node.deferred.size > 0,
+      onAnswering: () => void (this.suspension && this.#view?.renew()),
     };
     this.#pool = new NodePool(nodeSettings);
     this.#strikes = new Strikes(this.#pool, nodeSettings);

@@ -29,6 +29,10 @@ export interface NodeSettings extends HealthSettings, QueueSettings, RollbackSet
   readonly client: 'cache' | 'router';
   /** Called once the node has acknowledged deferred deletes. It must not reject. */
   readonly onReplayed: (node: Node, keys: readonly string[]) => Promise<void>;
+  /** Whether invalidations wait for the process to learn their nodes. Any node may be owed them. */
+  readonly hasBacklog: () => boolean;
+  /** Called when a node that was down answers again. */
+  readonly onAnswering: () => void;
 }
 
 export interface NodeIdentity {
@@ -91,10 +95,11 @@ export class Node {
       {
         probe: () => this.#probe(),
         replay: () => this.replay(),
-        isOwedDeletes: () => this.deferred.size > 0,
+        isOwedDeletes: () => this.deferred.size > 0 || (!this.#health.answering && settings.hasBacklog()),
         changed: (state, previous, error) => {
           settings.events.emit('node', { node: this.name, state, previous, error });
           if (error) settings.events.report(error, 'node');
+          else if (previous === 'down') settings.onAnswering();
         },
       },
       settings,

@@ -71,6 +71,8 @@ export class Coordinator implements View {
   #unrecorded: FleetRecord | undefined;
   /** The nodes that answered in the last round. */
   #answering: readonly Node[] = [];
+  /** The first failure of a node in the last round. Nodes report their own failures. */
+  #nodeFailure: RingwayError | undefined;
   /** Whether the next call renews the lease. */
   #isRenewalDue = false;
   #cancelTimer: CancelTimer | undefined;
@@ -265,6 +267,7 @@ export class Coordinator implements View {
       return true;
     } finally {
       this.#answering = round.copies.nodes.filter((node) => round.copies.on(node));
+      this.#nodeFailure = round.copies.failure;
       this.#fleet.keep(inUse ?? round.copies.nodes);
     }
   }
@@ -334,8 +337,8 @@ export class Coordinator implements View {
   #suspend(cause: RingwayError): void {
     const isNews = cause.message !== this.#fleet.suspension?.message;
     this.#fleet.suspend(cause);
-    // A node reports its own failures.
-    const isTold = cause === this.#failure && cause.code !== 'MISCONFIGURED' && (cause.node || !this.record);
+    const isOutage = cause === this.#failure && cause.code !== 'MISCONFIGURED' && (cause.node || !this.record);
+    const isTold = isOutage || cause === this.#nodeFailure;
     if (isNews && !isTold && !this.#closed) this.#fleet.events.report(cause);
   }
 

@@ -1,6 +1,6 @@
 import type { Node } from '../../node/node.ts';
 import { LEAST_TO_EJECT } from './quorum.ts';
-import { destination, ejectedFrom, type FleetRecord, isMoving } from './record.ts';
+import { destination, ejectedFrom, type FleetRecord, isMoving, type List, oldFleet } from './record.ts';
 import { recentReturns } from './returns.ts';
 import type { Round } from './round.ts';
 
@@ -73,12 +73,16 @@ export async function settlesOnEjecting(
   ejects: boolean,
   settleMs: number,
 ): Promise<boolean> {
-  const side = destination(record);
-  if ((await round.members.idsOf(side)).length < LEAST_TO_EJECT) return false;
-  if (!round.votes.settles(EJECTS, `${ejects}`, ejects === Boolean(record.ejects), settleMs)) return false;
+  const { members, copies, votes } = round;
+  const [side, old] = [destination(record), oldFleet(record)];
+  const isLongEnough = async (list: List): Promise<boolean> => (await members.idsOf(list)).length >= LEAST_TO_EJECT;
+  if (!(await isLongEnough(side))) return false;
   // A node that kept the older record would grant leases by the older rule.
-  const isEverywhere = (await round.nodesOf(record)).every((node) => round.copies.holds(node, record));
+  const isEverywhere = (await members.nodesOf(side)).every((node) => copies.holds(node, record));
+  // A list that has just become long enough does not wait for a vote, since a node that died meanwhile would stay for good.
+  if (ejects && !record.ejects && old && record.phase === 'announce' && !(await isLongEnough(old))) return isEverywhere;
+  if (!votes.settles(EJECTS, `${ejects}`, ejects === Boolean(record.ejects), settleMs)) return false;
   if (!isEverywhere || isMoving(record) || ejectedFrom(side).length > 0) return false;
-  round.votes.close(EJECTS);
+  votes.close(EJECTS);
   return true;
 }

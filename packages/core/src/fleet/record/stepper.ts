@@ -40,6 +40,8 @@ export class Stepper {
   /** Gives the last record that it has published, or `undefined` if another process wrote first. */
   async run(found: FleetRecord, round: Round, intent: Intent): Promise<FleetRecord | undefined> {
     let record = found;
+    // Without a majority this round casts no vote, and an earlier round's deadline must not set the pace for ever.
+    if (intent.upkeep) intent.upkeep.leftMs = Infinity;
     // A proposal may lead away from a fleet of which no node is left.
     while (intent.proposal || (await round.isHeld(record))) {
       const next = await this.#next(record, round, intent);
