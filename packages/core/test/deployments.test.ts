@@ -100,6 +100,19 @@ describe('no wish', () => {
     expect([await valuesIn(application), application.stats().record.epoch]).toEqual([new Set(), 0]);
   });
 
+  it('of such a script drops a node for one request that fails', async () => {
+    const rig = createRig('memory://a,b,c');
+    warnings();
+    await (await rig.open(PACE)).close();
+    const script = await rig.open(PACE, 'memory://a,b');
+    await busy(rig, [script], 10);
+    const held = rig.holdRequest({ node: 'c', key: KEY });
+    while (!held.isCaught()) await busy(rig, [script], 1);
+    await held.timeOut();
+    await busy(rig, [script], 3);
+    expect(script.stats().record.epoch).toBe(0);
+  });
+
   it('is made for a list that setNodes has replaced, or for the wish that led to it', async () => {
     const rig = createRig('memory://a,b');
     warnings();

@@ -1,6 +1,6 @@
 import { inflateRawSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
-import { BARE, busy, KEY, KEYS, namesOf, setAll, valuesIn } from './record-rig.ts';
+import { BARE, busy, evict, KEY, KEYS, namesOf, setAll, valuesIn } from './record-rig.ts';
 import { createRig, keyOn, watch } from './rig.ts';
 
 const PACE = { ...BARE, ejectAfter: '6s', settleFor: '6s', switchFor: '5s' };
@@ -194,6 +194,40 @@ describe('no node is ejected', () => {
     rig.fail({ node: 'c' });
     await busy(rig, [fresh], 15);
     expect(ejectedIn(fresh)).toEqual(['c']);
+  });
+});
+
+describe('once most nodes have lost the record', () => {
+  it.each(['starts', 'was cut off with it'])(
+    'a process that %s trusts no node that may have been ejected',
+    async (how) => {
+      const rig = createRig('memory://a,b,c');
+      const [most, lone] = [await rig.open(PACE), await rig.open(PACE)];
+      await setAll(most, 'old');
+      rig.fail({ by: most, node: 'c' });
+      for (const node of 'ab') rig.fail({ by: lone, node });
+      await busy(rig, [most, lone], 20);
+      expect(await most.delete(KEYS)).toEqual({ confirmed: true });
+      await most.close();
+      if (how === 'starts') await lone.close();
+      await evict(rig, 'ab');
+      rig.heal();
+      const reader = how === 'starts' ? await rig.open(PACE) : lone;
+      await busy(rig, [reader], 8);
+      expect([await valuesIn(reader), await setAll(reader, 'new')]).toEqual([new Set(), ALL_CONFIRMED]);
+    },
+  );
+
+  it('the others stay warm if the outage was too short for an ejection', async () => {
+    const rig = createRig('memory://a,b,c');
+    const cache = await rig.open({ ...PACE, ejectAfter: '30s' });
+    await setAll(cache, 'v');
+    for (const node of 'ab') rig.fail({ node });
+    await busy(rig, [cache], 10);
+    await evict(rig, 'ab');
+    rig.heal();
+    await busy(rig, [cache], 8);
+    expect((await cache.getMany(KEYS)).size).toBe(60);
   });
 });
 

@@ -1,8 +1,9 @@
+import type { Node } from '../../node/node.ts';
 import { digestOf } from './format.ts';
 import { conflicts, outruns } from './lineage.ts';
 import { mergeNews } from './namespaces.ts';
-import { hasHalf, LEAST_TO_EJECT, noQuorum } from './quorum.ts';
-import { type FleetRecord, readFleet, type Side, sidesOf } from './record.ts';
+import { hasHalf, hasMajority, LEAST_TO_EJECT, noQuorum } from './quorum.ts';
+import { ejectedFrom, type FleetRecord, readFleet, type Side, sidesOf } from './record.ts';
 import type { Round } from './round.ts';
 import { assert, draft, reset, restore } from './steps.ts';
 
@@ -16,6 +17,7 @@ export interface Participant {
   readonly leaseMs: number;
   readonly ejects: boolean;
   readonly makesRecord: boolean;
+  readonly mayHaveMissedEjection: boolean;
   isLeased(): boolean;
 }
 
@@ -55,21 +57,13 @@ async function mend(
   round: Round,
   highest: FleetRecord,
   records: readonly FleetRecord[],
-  { known, isLeased }: Participant,
+  { known, mayHaveMissedEjection, isLeased }: Participant,
 ): Promise<FleetRecord> {
   const leased = isLeased() ? known : undefined;
   const rivals = records.filter((each) => conflicts(each, highest) || (each === leased && outruns(highest, each)));
-  if (rivals.length > 0) {
-    const all = [highest, ...rivals];
-    return reset(
-      await likeliest(round, all),
-      all,
-      await ownFleetsIn(round, all),
-      digestOf(highest).slice(0, 8),
-      round.now(),
-    );
-  }
+  if (rivals.length > 0) return startGeneration(round, highest, rivals);
   if (highest.pending) return highest;
+  if (mayHaveMissedEjection && (await restsOnMinority(round, highest))) return startGeneration(round, highest);
   const merged = mergeNews(highest, records, round.now());
   if (!isLeased() && (await isUnattested(round, highest))) {
     // A pause would make a test suite that flushes its one server bypass the cache after every idle moment.
@@ -80,11 +74,31 @@ async function mend(
   return assertedAt > highest.assertedAt ? assert(merged, assertedAt) : merged;
 }
 
-/** Leaves out another environment's fleets: a reset that named one would lead every process there. */
-async function ownFleetsIn({ members }: Round, records: readonly FleetRecord[]): Promise<Side[]> {
-  const sides = records.flatMap(sidesOf);
+async function startGeneration(round: Round, highest: FleetRecord, rivals: FleetRecord[] = []): Promise<FleetRecord> {
+  const { members } = round;
+  const all = [highest, ...rivals];
+  const sides = all.flatMap(sidesOf);
   const ids = await Promise.all(sides.map((side) => members.idsOf(side)));
-  return sides.filter((_, index) => !ids[index]?.some((id) => members.isForeign(id)));
+  // A reset that named another environment's fleet would lead every process there.
+  const inUse = sides.filter((_, index) => !ids[index]?.some((id) => members.isForeign(id)));
+  return reset(await likeliest(round, all), all, inUse, digestOf(highest).slice(0, 8), round.now());
+}
+
+/**
+ * Whether the nodes that still hold a record are so few that the others may have ejected them, and then forgotten:
+ *
+ *     a, b:  eject c, confirm a delete, restart empty
+ *     c:     cut off                                   returns with the old record and the old entry
+ */
+async function restsOnMinority(round: Round, record: FleetRecord): Promise<boolean> {
+  const { members, copies } = round;
+  const fleet = readFleet(record);
+  const nodes = await members.nodesOf(fleet);
+  const isIn = (node: Node): boolean => !ejectedFrom(fleet).includes(node.id);
+  const remembers = (node: Node): boolean => Boolean(copies.on(node)?.record && !copies.on(node)?.isRolledBack);
+  const hasForgotten = (node: Node): boolean => round.answers([node]) && !remembers(node);
+  if (!record.ejects || nodes.length < LEAST_TO_EJECT || !nodes.filter(isIn).some(remembers)) return false;
+  return hasMajority(round, record, fleet, hasForgotten);
 }
 
 /** Whether the nodes that would know of a later record have forgotten: all of them, or most with the rest silent. */

@@ -247,6 +247,7 @@ export class Coordinator implements View {
         leaseMs: this.#settings.leaseMs,
         ejects: this.upkeep?.ejects === true,
         makesRecord: this.upkeep !== undefined,
+        mayHaveMissedEjection: this.upkeep?.mayHaveMissedEjection(this.#lease.lapsedMs) === true,
         isLeased: () => this.#lease.isValid,
       });
       record &&= await this.#stepper.run(record, round, {

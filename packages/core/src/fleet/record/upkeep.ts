@@ -49,6 +49,11 @@ export class Upkeep {
     return this.#settings.ejectAfterMs < Infinity;
   }
 
+  /** Whether the others have had time to eject a node while this process had no view. */
+  mayHaveMissedEjection(lapsedMs: number): boolean {
+    return lapsedMs >= this.#settings.ejectAfterMs;
+  }
+
   /** Casts this process's votes, and gives the record that they lead to, which mostly is the same. */
   async next(record: FleetRecord, round: Round): Promise<FleetRecord> {
     const { announceForMs, switchForMs, settleForMs, isRouter } = this.#settings;

@@ -25,6 +25,11 @@ export class ViewLease {
     return this.#clock.now() < this.#wallUntil && this.steadyNow() < this.#steadyUntil;
   }
 
+  /** For how long it has not been valid. */
+  get lapsedMs(): number {
+    return Math.max(this.#clock.now() - this.#wallUntil, this.steadyNow() - this.#steadyUntil);
+  }
+
   steadyNow(): number {
     return this.#clock.monotonic ? this.#clock.monotonic() : this.#clock.now();
   }

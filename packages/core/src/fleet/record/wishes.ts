@@ -59,7 +59,9 @@ export class Wishes {
     // A member that this process may not contact is never down. It leaves if the wish has a node in its place.
     const foreign = lacking.filter(({ id }) => members.isForeign(id));
     const replaced = wanted.filter((node) => !listed.includes(node)).length >= foreign.length ? foreign : [];
-    const leaves = (node: Node): boolean => copies.isDown(node) || isEjected(node.id) || replaced.includes(node);
+    // One request that fails makes a node only suspect.
+    const isDown = (node: Node): boolean => copies.isDown(node) && node.stats().state === 'down';
+    const leaves = (node: Node): boolean => isDown(node) || isEjected(node.id) || replaced.includes(node);
     const kept = lacking.filter((node) => !leaves(node)).map(({ id }) => id);
     const list = this.#directory.merge(wish, current, kept);
     // Another change cuts the copying of the one under way short, which only a dead node is worth.
