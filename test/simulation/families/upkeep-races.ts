@@ -120,6 +120,20 @@ const PLOTS: Readonly<Record<string, Plot>> = {
       for (let atMs = 1900; atMs < 2100; atMs += 40) stage.call(atMs, R, 'set', P, 'getMany');
     },
   },
+  ejectionForgotten: {
+    nodes: THREE,
+    upkeep,
+    lay(stage) {
+      stage.call(100, P, 'getOrLoadMany');
+      cut(stage, 'b', [P, Q], 200, 4000);
+      for (const server of ['m', 'a']) cut(stage, server, [R], 200, 2700);
+      stage.busy(200, 1900, [P]);
+      stage.busy(200, 3600, [R]);
+      stage.call(1900, P, 'write');
+      stage.step({ kind: 'forget', servers: ['m', 'a'], atMs: 2600 });
+      stage.call(3600, R, 'getMany');
+    },
+  },
 };
 
 const { length } = Object.keys(PLOTS);

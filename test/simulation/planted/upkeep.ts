@@ -49,6 +49,12 @@ export default {
     'changes',
   ),
   'fence-on-a-stand-in': caughtBy('ejectedTwice', `${RECORD}/arrangement.ts`, '[...changes, ...returns]', 'returns'),
+  'generation-after-a-forgotten-ejection': caughtBy(
+    'ejectionForgotten',
+    `${RECORD}/agreement.ts`,
+    'if (mayHaveMissedEjection &&',
+    'if (false &&',
+  ),
   'waiting-for-a-full-node': caughtBy(
     'fullNodeKeepsItsCopy',
     `${RECORD}/timetable.ts`,
