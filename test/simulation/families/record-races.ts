@@ -127,6 +127,8 @@ const PLOTS: Readonly<Record<string, Plot>> = {
   },
   evictedDuringAnnounce: {
     nodes: ['m', 'a'],
+    // The quorum of a fleet that ejects would hide the race.
+    upkeep: { ejectAfter: Infinity, settleFor: 30_000 },
     lay({ call, propose, step }) {
       call(1000, R, 'getMany');
       propose(1030, P, ALL);

@@ -52,7 +52,7 @@ export default {
   'generation-after-a-forgotten-ejection': caughtBy(
     'ejectionForgotten',
     `${RECORD}/agreement.ts`,
-    'if (mayHaveMissedEjection &&',
+    'if (mayHaveMissedEjection(highest) &&',
     'if (false &&',
   ),
   'waiting-for-a-full-node': caughtBy(

@@ -17,7 +17,8 @@ export interface Participant {
   readonly leaseMs: number;
   readonly ejects: boolean;
   readonly makesRecord: boolean;
-  readonly mayHaveMissedEjection: boolean;
+  /** Whether the others have had time to eject a node from that record's fleet while this process had no view. */
+  mayHaveMissedEjection(record: FleetRecord): boolean;
   isLeased(): boolean;
 }
 
@@ -63,7 +64,7 @@ async function mend(
   const rivals = records.filter((each) => conflicts(each, highest) || (each === leased && outruns(highest, each)));
   if (rivals.length > 0) return startGeneration(round, highest, rivals);
   if (highest.pending) return highest;
-  if (mayHaveMissedEjection && (await restsOnMinority(round, highest))) return startGeneration(round, highest);
+  if (mayHaveMissedEjection(highest) && (await restsOnMinority(round, highest))) return startGeneration(round, highest);
   const merged = mergeNews(highest, records, round.now());
   if (!isLeased() && (await isUnattested(round, highest))) {
     // A pause would make a test suite that flushes its one server bypass the cache after every idle moment.
@@ -98,7 +99,8 @@ async function restsOnMinority(round: Round, record: FleetRecord): Promise<boole
   const remembers = (node: Node): boolean => Boolean(copies.on(node)?.record && !copies.on(node)?.isRolledBack);
   const hasForgotten = (node: Node): boolean => round.answers([node]) && !remembers(node);
   if (!record.ejects || nodes.length < LEAST_TO_EJECT || !nodes.filter(isIn).some(remembers)) return false;
-  return hasMajority(round, record, fleet, hasForgotten);
+  const mayHaveEjected = (node: Node): boolean => hasForgotten(node) || (!round.answers([node]) && isIn(node));
+  return nodes.some(hasForgotten) && hasMajority(round, record, fleet, mayHaveEjected);
 }
 
 /** Whether the nodes that would know of a later record have forgotten: all of them, or most with the rest silent. */

@@ -247,7 +247,9 @@ export class Coordinator implements View {
         leaseMs: this.#settings.leaseMs,
         ejects: this.upkeep?.ejects === true,
         makesRecord: this.upkeep !== undefined,
-        mayHaveMissedEjection: this.upkeep?.mayHaveMissedEjection(this.#lease.lapsedMs) === true,
+        // A record that has just been made may be on its way to the other nodes.
+        mayHaveMissedEjection: ({ assertedAt }) =>
+          this.upkeep?.canEjectWithin(Math.min(this.#lease.lapsedMs, round.now() - assertedAt)) === true,
         isLeased: () => this.#lease.isValid,
       });
       record &&= await this.#stepper.run(record, round, {

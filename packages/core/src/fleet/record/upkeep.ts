@@ -49,9 +49,9 @@ export class Upkeep {
     return this.#settings.ejectAfterMs < Infinity;
   }
 
-  /** Whether the others have had time to eject a node while this process had no view. */
-  mayHaveMissedEjection(lapsedMs: number): boolean {
-    return lapsedMs >= this.#settings.ejectAfterMs;
+  /** Whether a node can be ejected within this time. */
+  canEjectWithin(ms: number): boolean {
+    return ms >= this.#settings.ejectAfterMs;
   }
 
   /** Casts this process's votes, and gives the record that they lead to, which mostly is the same. */
