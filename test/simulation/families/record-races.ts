@@ -127,7 +127,7 @@ const PLOTS: Readonly<Record<string, Plot>> = {
   },
   evictedDuringAnnounce: {
     nodes: ['m', 'a'],
-    // The quorum of a fleet that ejects would hide the race.
+    // The times hold for a fleet that does not begin to eject as it grows to three.
     upkeep: { ejectAfter: Infinity, settleFor: 30_000 },
     lay({ call, propose, step }) {
       call(1000, R, 'getMany');
