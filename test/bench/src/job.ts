@@ -8,7 +8,7 @@ export type CacheName =
   | 'Ringway uncompressed'
   | 'Ringway local tier'
   | 'Ringway tagged'
-  | 'Ringway coordinated'
+  | 'Ringway fixed'
   | 'cache-manager'
   | 'bentocache'
   | 'bentocache memory'

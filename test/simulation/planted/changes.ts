@@ -17,7 +17,7 @@ export default {
     family: 'general',
     breaks: CONFIRMED,
     needs: [lasting, ({ change }) => change !== undefined],
-    edits: [['core/src/fleet/fences.ts', 'predates(origin, change) &&', 'false &&']],
+    edits: [['core/src/fleet/fences.ts', 'predates(origin, fence) &&', 'false &&']],
   },
   'resuming-the-plan': {
     family: 'races',

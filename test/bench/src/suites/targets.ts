@@ -27,9 +27,9 @@ function row(title: string, field: Field, given: Partial<Requests>, target?: num
 }
 
 const COORDINATE: Pairing = {
-  title: '`getOrLoad` hit with `coordinate`, against one without',
-  ours: 'Ringway coordinated',
-  peers: ['Ringway cache'],
+  title: '`getOrLoad` hit, against one with `coordinate: false`',
+  ours: 'Ringway cache',
+  peers: ['Ringway fixed'],
   target: 0.97,
 };
 

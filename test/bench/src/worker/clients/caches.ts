@@ -56,7 +56,7 @@ export const CACHE_CLIENTS: Readonly<Record<CacheName, OpenClient>> = {
   'Ringway uncompressed': (server) => openCache(server, { compressAbove: Infinity }),
   'Ringway local tier': (server) => openCache(server, { local: { maxEntries: LOCAL_ENTRIES, ttl: TTL_MS } }),
   'Ringway tagged': openTaggedCache,
-  'Ringway coordinated': (server) => openCache(server, { coordinate: true }),
+  'Ringway fixed': (server) => openCache(server, { coordinate: false }),
 
   async 'cache-manager'(server) {
     const { createCache } = await import('cache-manager');
