@@ -14,7 +14,7 @@ export default {
     '!this.#namespaces.hasCleared(key, origin)',
     'true',
   ),
-  'clear-waits-out-view-leases': caughtBy('clearOnLastView', 'fleet/namespaces.ts', ' && tells(seen, wish)', ''),
+  'clear-waits-out-view-leases': caughtBy('clearOnLastView', 'fleet/namespaces.ts', ' && tells(seen, news)', ''),
   'view-before-reads': caughtBy(
     'readAfterSleep',
     'fleet/record/coordinator.ts',

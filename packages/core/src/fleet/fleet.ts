@@ -260,7 +260,7 @@ export class Fleet {
   clear(path: string): Promise<boolean> {
     if (this.#view) {
       this.namespaces.clearHere(path, 0, this.clock.now());
-      return this.spread('cleared', path);
+      return this.share('cleared', path);
     }
     this.stamp = ++this.#privateClears;
     this.namespaces.clearHere(path, this.stamp, -Infinity);
@@ -268,13 +268,13 @@ export class Fleet {
   }
 
   /** Puts news of a namespace into the record, and says whether every process has seen it. Without a record, none needs to. */
-  async spread(kind: News['kind'], path: string): Promise<boolean> {
+  async share(kind: News['kind'], path: string): Promise<boolean> {
     const view = this.#view;
     if (!view || (kind !== 'cleared' && this.namespaces.isSeen(kind, path))) return true;
     if (this.#closed) return false;
     const leaseMs = view.stats()?.viewLeaseMs;
     if (leaseMs === undefined && kind !== 'cleared' && !this.suspension) return true;
-    const isSeen = this.namespaces.spread(kind, path, LEASES_FOR_NEWS * (leaseMs ?? DEFAULTS.viewLease));
+    const isSeen = this.namespaces.share(kind, path, LEASES_FOR_NEWS * (leaseMs ?? DEFAULTS.viewLease));
     // A renewal that is under way has not taken this news along.
     void view.renew().then(() => view.renew());
     return isSeen;

@@ -7,7 +7,7 @@ import type { FleetRecord } from './record/record.ts';
 const MAX_UNLISTED = 1024;
 
 /** News that this process wants every other to have seen. */
-interface Wish extends News {
+interface Unseen extends News {
   /** Each is told whether that has happened, or for now will not. */
   readonly waiting: Set<(isSeen: boolean) => void>;
 }
@@ -33,7 +33,7 @@ export class Namespaces {
   /** Covers every floor, so that a newer entry need not be looked up. */
   #highest: Floor | undefined;
   /** By kind and path. Clears of one path that have been sent in different rounds each have their own. */
-  readonly #wishes = new Map<string | Wish, Wish>();
+  readonly #unseen = new Map<string | Unseen, Unseen>();
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -41,12 +41,12 @@ export class Namespaces {
 
   /** How many clears have yet to be seen by every process. */
   get unseenClears(): number {
-    return [...this.#wishes.values()].filter(({ kind }) => kind === 'cleared').length;
+    return [...this.#unseen.values()].filter(({ kind }) => kind === 'cleared').length;
   }
 
   /** Whether a caller waits for news to be seen, or a clear has yet to be. */
   get isUrgent(): boolean {
-    return [...this.#wishes.values()].some(({ kind, waiting }) => kind === 'cleared' || waiting.size > 0);
+    return [...this.#unseen.values()].some(({ kind, waiting }) => kind === 'cleared' || waiting.size > 0);
   }
 
   lists(list: ListName, path: string, exactly = false): boolean {
@@ -63,7 +63,7 @@ export class Namespaces {
 
   /** Has the namespace listed in the next round. */
   list(list: ListName, path: string): void {
-    if (this.#wishes.size < MAX_UNLISTED && !this.lists(list, path)) this.#wishFor(list, path);
+    if (this.#unseen.size < MAX_UNLISTED && !this.lists(list, path)) this.#enqueue(list, path);
   }
 
   /** Whether every process is known to have the namespace listed. */
@@ -85,8 +85,8 @@ export class Namespaces {
   }
 
   /** Resolves with true once every process has seen the news. With false, a clear is still carried out later. */
-  spread(kind: News['kind'], path: string, limitMs: number): Promise<boolean> {
-    const { waiting } = this.#wishFor(kind, path);
+  share(kind: News['kind'], path: string, limitMs: number): Promise<boolean> {
+    const { waiting } = this.#enqueue(kind, path);
     return new Promise((resolve) => {
       const end = (isSeen: boolean): void => {
         cancel();
@@ -100,11 +100,11 @@ export class Namespaces {
 
   /** Gives the step that adds this process's news to a record which is read from now on. */
   beginRound(): (record: FleetRecord, now: number) => FleetRecord {
-    const wishes = [...this.#wishes.values()];
+    const queued = [...this.#unseen.values()];
     return (record, now) =>
       addNews(
         record,
-        wishes.filter((wish) => this.#isWished(wish)),
+        queued.filter((news) => this.#isQueued(news)),
         now,
       );
   }
@@ -125,30 +125,30 @@ export class Namespaces {
   /** Ends the waits that a round has settled. After one that has failed, nobody waits on. */
   endRound(hasFailed: boolean): void {
     const [record, seen] = [this.#record, this.#seen];
-    for (const [id, wish] of this.#wishes) {
-      const isSeen = record !== undefined && seen !== undefined && tells(record, wish) && tells(seen, wish);
-      const isFull = wish.kind === 'cleared' && !hasRoom(record?.cleared ?? [], wish.path);
-      if (isSeen || isFull) this.#wishes.delete(id);
-      if (isSeen && wish.kind === 'cleared' && !this.#wishes.has(`cleared ${wish.path}`))
-        this.#ownFloors.delete(wish.path);
-      if (isSeen || isFull || hasFailed) for (const end of wish.waiting) end(isSeen);
+    for (const [id, news] of this.#unseen) {
+      const isSeen = record !== undefined && seen !== undefined && tells(record, news) && tells(seen, news);
+      const isFull = news.kind === 'cleared' && !hasRoom(record?.cleared ?? [], news.path);
+      if (isSeen || isFull) this.#unseen.delete(id);
+      if (isSeen && news.kind === 'cleared' && !this.#unseen.has(`cleared ${news.path}`))
+        this.#ownFloors.delete(news.path);
+      if (isSeen || isFull || hasFailed) for (const end of news.waiting) end(isSeen);
     }
   }
 
-  #wishFor(kind: News['kind'], path: string): Wish {
+  #enqueue(kind: News['kind'], path: string): Unseen {
     const id = `${kind} ${path}`;
-    const earlier = this.#wishes.get(id);
+    const earlier = this.#unseen.get(id);
     if (earlier && kind !== 'cleared') return earlier;
     // A round that is under way may have read the record before this call, so its clear does not serve this one.
     const isSent = earlier?.after !== undefined && earlier.waiting.size > 0;
-    if (earlier && isSent) this.#wishes.set(earlier, earlier);
-    const wish = { kind, path, waiting: (!isSent && earlier?.waiting) || new Set<(isSeen: boolean) => void>() };
-    this.#wishes.set(id, wish);
-    return wish;
+    if (earlier && isSent) this.#unseen.set(earlier, earlier);
+    const news = { kind, path, waiting: (!isSent && earlier?.waiting) || new Set<(isSeen: boolean) => void>() };
+    this.#unseen.set(id, news);
+    return news;
   }
 
-  #isWished(wish: Wish): boolean {
-    return this.#wishes.has(wish) || this.#wishes.get(`${wish.kind} ${wish.path}`) === wish;
+  #isQueued(news: Unseen): boolean {
+    return this.#unseen.has(news) || this.#unseen.get(`${news.kind} ${news.path}`) === news;
   }
 
   #noteFloors(): void {

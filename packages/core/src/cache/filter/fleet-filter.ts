@@ -84,7 +84,7 @@ export class FleetFilter {
       throw new RingwayError('VALUE_TOO_LARGE', `The filter's blocks of ${size.blockBytes} bytes pass maxValueBytes`);
     }
     // A process that was not given the filter must add to it too, from before the keys are read.
-    const isKnown = await this.#context.fleet.spread('filtered', this.#keyspace.path);
+    const isKnown = await this.#context.fleet.share('filtered', this.#keyspace.path);
     if (!isKnown) return { keys: 0, confirmed: false };
     const id = Buffer.from(randomNonce());
     const blocks = INDEXES.map(() => Block.building(size, id));

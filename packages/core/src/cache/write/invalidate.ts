@@ -146,7 +146,7 @@ export class Invalidator {
 
   async #tell({ scope }: Invalidation): Promise<boolean> {
     const { fleet, lanes } = this.#entries;
-    if (scope.clearable) return fleet.spread('clearable', scope.keyspace.path);
+    if (scope.clearable) return fleet.share('clearable', scope.keyspace.path);
     // A set that was called earlier must not come to date its entry after the floor.
     const earlier = lanes.all();
     if (earlier.length > 0) await Promise.all(earlier);
