@@ -76,7 +76,7 @@ test('a Redis Cluster node is named as one', async () => {
 test("a bus's wrong password is named without being shown, and the tier stays off", async () => {
   const node = await startGuardedNode(redis);
   const cache = await openCache(loginTo(redis, node, RIGHT), { local: true, bus: loginTo(redis, node, WRONG) });
-  const errors = record(cache, 'error');
+  const errors = recordOf(cache, 'error');
   await expect.poll(() => errors).toMatchObject([{ code: 'BUS_FAILED', cause: { code: 'AUTH_FAILED' } }]);
   expect(inspect(errors, { depth: null, showHidden: true })).not.toContain(WRONG);
   expect(await cache.getOrLoad('key', () => 'the row')).toBe('the row');

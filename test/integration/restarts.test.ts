@@ -4,7 +4,7 @@ import { startFleet } from 'ringway/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { borrowedPort, converse, relayTo, startMock, temporaryDirectory, until } from '../stores/rig.ts';
 import { twemproxyTo } from '../stores/twemproxy.ts';
-import { keysOn, newKeys, openCache, openRouter, record, statsOfNode } from './support/clients.ts';
+import { keysOn, newKeys, openCache, openRouter, record, recordOf, statsOfNode } from './support/clients.ts';
 import { GROUP_KINDS, keysIn, WAITING } from './support/groups.ts';
 import { shareProcesses } from './support/processes.ts';
 import { redis, startNode, urlOf } from './support/servers.ts';
@@ -336,7 +336,7 @@ test.each([
   await converse(replica, `REPLICAOF ${gone.host} ${gone.port}`);
   await expect.poll(() => running.get('key')).toBeUndefined();
   const later = await openCache(replica.url);
-  const errors = record(later, 'error');
+  const errors = recordOf(later, 'error');
   expect(await later.getOrLoad('key', () => 'loaded')).toBe('loaded');
   const refusal = { code: 'MISCONFIGURED', message: expect.stringContaining('is a replica') };
   await expect.poll(() => errors).toContainEqual(expect.objectContaining(refusal));

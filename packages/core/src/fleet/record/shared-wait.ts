@@ -6,7 +6,7 @@ import type { FleetRecord } from './record.ts';
 import type { Round } from './round.ts';
 import type { Moment } from './view-lease.ts';
 
-const SUBJECT = 'wait';
+export const WAIT = 'wait';
 /** How long a process that has ended leaves its sighting to those that follow. */
 const KEPT_MS = 3_600_000;
 
@@ -29,15 +29,15 @@ export async function hasStoodForLease(
     .slice(0, 16);
   const [timer, waitMs] = [`${round.key}:timer`, Math.ceil(record.leaseMs * LEASE_MARGIN)];
   const answering = nodes.filter((node) => copies.on(node));
-  const first = votes.find(SUBJECT, sighting);
+  const first = votes.find(WAIT, sighting);
   try {
     if (first) {
       if (sent.wall < first.since + waitMs) return false;
       return (await Promise.all(answering.map((node) => node.get(timer)))).every((item) => !item);
     }
     await Promise.all(answering.map((node) => node.put(timer, Buffer.from(sighting), waitMs, 'always')));
-    votes.close(SUBJECT);
-    votes.cast(SUBJECT, sighting, KEPT_MS);
+    votes.close(WAIT);
+    votes.cast(WAIT, sighting, KEPT_MS);
   } catch {
     // A process that lives long enough ends the wait by its own clock.
   }

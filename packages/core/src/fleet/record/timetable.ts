@@ -4,7 +4,7 @@ import { endNews } from './namespaces.ts';
 import { allowsStep } from './quorum.ts';
 import { destination, type FleetRecord, type Link, newFleet, oldFleet, type Side, sidesOf } from './record.ts';
 import type { Round } from './round.ts';
-import { hasStoodForLease } from './shared-wait.ts';
+import { hasStoodForLease, WAIT } from './shared-wait.ts';
 import { advance, assert, dismiss, strike } from './steps.ts';
 import type { Moment } from './view-lease.ts';
 
@@ -18,7 +18,10 @@ export class Timetable {
   async next(record: FleetRecord, round: Round, sent: Moment, now: Moment): Promise<FleetRecord> {
     const { pending, phase, struck } = record;
     this.dueAt = Infinity;
-    if (!pending && !phase && struck.length === 0 && record.newsSince === undefined) return record;
+    if (!pending && !phase && struck.length === 0 && record.newsSince === undefined) {
+      round.votes.close(WAIT);
+      return record;
+    }
     const unstruck = (await round.nodesOf(record)).filter(({ id }) => !struck.includes(id));
     const seenAt = this.#wait.note(record, unstruck, round.copies, now.steady);
     if (!(await isSeen(record, unstruck, round))) return record;
