@@ -12,11 +12,14 @@ async function startLagging() {
   const successor = await startNode(redis);
   const other = await openCache(successor.url, NO_RECORD);
   await other.set('row', 'old');
-  let lastKey = '';
+  // A WAIT answers for every write before it, so the tag's delete that follows the row's does not hide it.
+  let hasRow = false;
   const primary = await startScriptedNode((name, key) => {
-    if (name === 'del' || name === 'get') lastKey = key;
-    if (name === 'wait') return lastKey === 'row' ? 0 : 1;
-    return name === 'get' ? null : 1;
+    hasRow ||= name === 'del' && key === 'row';
+    if (name !== 'wait') return name === 'get' ? null : 1;
+    const replicas = hasRow ? 0 : 1;
+    hasRow = false;
+    return replicas;
   });
   primary.view = viewOf(primary, { replicas: [successor.address] });
   const cache = await openCache(`redis+cluster://${primary.address}`, NO_RECORD);
