@@ -42,7 +42,8 @@ async function startHosted(...args) {
     async goBack() {
       target = replica;
       for (const socket of sockets) socket.destroy();
-      await primary.kill();
+      // No real failover is over within the few milliseconds that a proxy's client may go without a check.
+      await Promise.all([primary.kill(), setTimeout(20)]);
     },
   };
 }

@@ -97,6 +97,9 @@ export function testSite(backend) {
         await a.act('revalidatePath', path);
         await a.read(path);
         await b.read(path);
+        // Next.js may answer with a shell and store the page afterwards. Until then there is no old page to serve.
+        const isShell = async () => (await a.visit(path)).headers.has('x-nextjs-postponed');
+        if (route.startsWith('static')) await expect.poll(isShell).toBe(false);
         const [release, before] = [row.hold(), row.loads];
         row.version++;
         await a.act('revalidateTag', row.id, 'max');
