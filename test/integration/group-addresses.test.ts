@@ -139,8 +139,9 @@ test('a slot that is caught between ASK and MOVED, with a delete owed, costs onl
 test.each(['SOFT', 'HARD'])(
   'a seed that joins another cluster after a %s reset takes no process along',
   async (how) => {
+    // In containers each cluster has a network of its own, and the seed could not meet the other.
     const [own, other] = await Promise.all(
-      [1, 0].map((replicas) => start({ backend: 'redis+cluster', shards: 2, replicas })),
+      [1, 0].map((replicas) => start({ backend: 'redis+cluster', shards: 2, replicas, runtime: 'processes' })),
     );
     const [seed] = own.shards[0].replicas;
     const rest = own.nodes.filter((node) => node !== seed);

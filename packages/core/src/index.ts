@@ -34,5 +34,5 @@ export { nodeId, RingTopology } from './route/ring-topology.ts';
 export type { Member, Topology } from './route/topology.ts';
 export type * from './router/api.ts';
 export { FleetRouter } from './router/fleet-router.ts';
-export { groupTopology } from './shards/group-topology.ts';
+export { groupName, groupTopology } from './shards/group-topology.ts';
 export { createMemoryStore } from './store/memory-store.ts';

@@ -1,5 +1,6 @@
 import {
   type Copy,
+  changesIn,
   DOWN,
   destination,
   digestOf,
@@ -84,7 +85,7 @@ export function reportOf(
     key,
     found: record !== undefined,
     generation: record?.generation,
-    epoch: record?.epoch,
+    epoch: record && changesIn(record),
     phase: record?.phase,
     fleet: record && urlOfList(newFleet(record)),
     previous: previous && urlOfList(previous),

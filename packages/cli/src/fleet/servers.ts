@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { type ConnectionOptions, createSecureContext } from 'node:tls';
 import { inspect } from 'node:util';
 import { type GroupSettings, messageOf, type NodeAddress } from '@ringway/contract';
-import { mapInChunks, nodeId } from '@ringway/core';
+import { groupName, mapInChunks, nodeId } from '@ringway/core';
 import { createDiscovery } from '@ringway/discovery';
 import { checkTlsIsUsed, finiteDuration, parseFleetUrl } from '@ringway/options';
 import { nodeName } from '@ringway/ring';
@@ -10,7 +10,6 @@ import { storeSettingsOf } from '@ringway/wiring';
 import { UsageError } from '../usage-error.ts';
 import type { Membership, Part } from './groups.ts';
 import { type CacheConfiguration, withFleet } from './read-url.ts';
-import { groupNameOf } from './stand-in.ts';
 
 /** A cache's deadline suits hosts next to the nodes. A person may be further off, and would rather wait. */
 const LEAST_TIMEOUT_MS = 2000;
@@ -63,7 +62,7 @@ export async function listServers(configuration: CacheConfiguration, flags: Conn
   const servers = new Map<string, Server>();
   const add = (role: Role, addresses: readonly NodeAddress[]): void => {
     for (const address of addresses) {
-      const name = address.group ? groupNameOf(addresses) : nodeName(address);
+      const name = address.group ? groupName(addresses) : nodeName(address);
       const id = address.group ? name : nodeId(address);
       const membership = address.group && ({ part: 'group', seeds: addresses } as const);
       if (!servers.has(id))

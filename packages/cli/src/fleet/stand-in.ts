@@ -1,16 +1,10 @@
 import type { NodeAddress } from '@ringway/contract';
-import { formatFleetUrl } from '@ringway/options';
-import { nodeName } from '@ringway/ring';
+import { groupName } from '@ringway/core';
 import type { CacheConfiguration } from './read-url.ts';
-
-/** The URL of a cluster or of sentinels, without logins. */
-export function groupNameOf(seeds: readonly NodeAddress[]): string {
-  return formatFleetUrl(seeds.toSorted((a, b) => (nodeName(a) < nodeName(b) ? -1 : 1)));
-}
 
 /** Turning TLS on moves no key, so it changes no name. */
 export function standInName(seeds: readonly NodeAddress[]): string {
-  return groupNameOf(seeds.map((seed) => ({ ...seed, tls: false })));
+  return groupName(seeds.map((seed) => ({ ...seed, tls: false })));
 }
 
 /**
