@@ -21,7 +21,7 @@ export default defineConfig({
     testTimeout: 30_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 10_000, interval: 20 } },
-    // Test files start servers and child processes, which need cores too; they also wait a lot, so two always overlap.
-    maxWorkers: Math.max(2, Math.floor(availableParallelism() / 2)),
+    // Test files start servers and child processes, which need cores too; they also wait a lot, so three always overlap.
+    maxWorkers: Math.max(3, Math.floor(availableParallelism() / 2)),
   },
 });
