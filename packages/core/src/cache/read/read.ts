@@ -3,6 +3,7 @@ import { hitsOf, mapChunks } from '../../batches.ts';
 import type { Node } from '../../node/node.ts';
 import { readAcross } from '../../route/read-across.ts';
 import { readManyAcross } from '../../route/read-many-across.ts';
+import { waitAtMost } from '../../work/wait-at-most.ts';
 import type { Loader, ManyLoader } from '../api.ts';
 import type { Context } from '../context.ts';
 import type { Entry } from '../entry/entry.ts';
@@ -75,7 +76,7 @@ export class Reads {
     calls: readonly { readonly name: string; readonly terms: ReadTerms }[],
     loadMany: ManyLoader<unknown>,
   ): Promise<unknown[]> {
-    const batch: Batch = { loadMany, markReads: new Map(), misses: [], due: [], audited: [] };
+    const batch = newBatch(loadMany);
     const reads = calls.map(
       ({ name, terms }) => new Read(scope, terms, name, undefined, batch, this.#ticket(terms), this.#chance(terms)),
     );
@@ -128,7 +129,7 @@ export class Reads {
     names: readonly string[],
     loadMany: ManyLoader<unknown> | undefined,
   ): Promise<Map<string, unknown>> {
-    const batch: Batch = { loadMany, markReads: new Map(), misses: [], due: [], audited: [] };
+    const batch = newBatch(loadMany);
     // Taken before any of the marks is read.
     const ticket = this.#ticket(terms);
     const values = await mapChunks(names, (chunk) =>
@@ -165,10 +166,7 @@ export class Reads {
   /** A read follows this process's earlier writes of its key, awaited or not, but waits for one timeout at most. */
   #afterOwnWrites<T>(writes: readonly Promise<unknown>[], send: () => Promise<T>): Promise<T> {
     const { clock, shutdown, timeoutMs } = this.#context;
-    const ended = new Promise<void>((resolve) => {
-      void Promise.all(writes).then(clock.setTimer(timeoutMs, resolve)).then(resolve);
-    });
-    return shutdown.track(ended.then(send));
+    return shutdown.track(waitAtMost(clock, timeoutMs, Promise.all(writes)).then(send));
   }
 
   /** The keys that the local tier lacks go to each node in one call. */
@@ -314,6 +312,10 @@ export class Reads {
   #chance({ refreshAhead }: Terms): number {
     return refreshAhead === 'auto' ? this.#context.random() : 0;
   }
+}
+
+function newBatch(loadMany: ManyLoader<unknown> | undefined): Batch {
+  return { loadMany, markReads: new Map(), misses: [], due: [], audited: [] };
 }
 
 function isDue(read: Read, entry: Entry, now: number): boolean {

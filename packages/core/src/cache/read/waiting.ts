@@ -1,6 +1,7 @@
 import { RingwayError, sleep } from '@ringway/contract';
 import { awaitEach, mapInChunks } from '../../batches.ts';
 import { SharedWork } from '../../work/shared-work.ts';
+import { waitAtMost } from '../../work/wait-at-most.ts';
 import { unstoredKey } from '../entry/keyspace.ts';
 import { isLeased } from '../entry/lifetime.ts';
 import { pollDelayMs } from '../lease/backoff.ts';
@@ -50,7 +51,7 @@ export class Waiting {
     const leftMs = waiter.patienceMs(clock.now());
     const { ending } = flight;
     if (leftMs === Infinity || !ending) await ending;
-    else await new Promise<void>((resolve) => void ending.then(clock.setTimer(leftMs, resolve)).then(resolve));
+    else await waitAtMost(clock, leftMs, ending);
     if (flight.ended) await this.#answers.fromFlight(waiter);
   }
 
