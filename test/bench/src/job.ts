@@ -5,6 +5,8 @@ export type ClusterName = 'Ringway cluster' | 'Ringway without WAIT' | 'node-red
 
 export type CacheName =
   | 'Ringway cache'
+  | 'Ringway cache, memjs'
+  | 'Ringway cache, meta'
   | 'Ringway uncompressed'
   | 'Ringway local tier'
   | 'Ringway tagged'
@@ -12,10 +14,13 @@ export type CacheName =
   | 'cache-manager'
   | 'bentocache'
   | 'bentocache memory'
-  | 'cachified';
+  | 'cachified'
+  | 'layered-loader'
+  | 'memcache with JSON';
 
 export type ClientName = BareName | ClusterName | CacheName;
-export type PageName = 'Ringway plain' | 'Ringway beside tracking' | 'Ringway tracked page' | 'Ringway tagged page';
+export type PageName =
+  'Ringway plain' | 'Ringway beside tracking' | 'Ringway tracked page' | 'Ringway tagged page' | 'release 0.2.0';
 export type LocalName = 'Ringway lru' | 'Ringway default' | 'lru-cache';
 
 export interface Address {
@@ -34,6 +39,8 @@ export interface RequestJob {
   readonly valueBytes: number;
   /** Makes a cache store text, as bare clients do, instead of records. */
   readonly text?: boolean;
+  /** Leaves Ringway's timeouts and its limit on a value's size as they are by default. */
+  readonly defaults?: boolean;
   /** How many keys one operation reads. */
   readonly batch: number;
   /** Operations go round this many keys. */
@@ -60,6 +67,8 @@ export interface PageJob {
   readonly client: PageName;
   readonly pages: number;
   readonly rows: number;
+  /** The URL of another build of Ringway, to run in place of this one. */
+  readonly entry?: string;
 }
 
 /** What one worker process is timed on. */
@@ -67,9 +76,12 @@ export type Job = RequestJob | PageJob | LocalJob | RingJob;
 
 /** One turn of one worker. Work that is synchronous has no latencies. */
 export interface Sample {
+  readonly operations: number;
   readonly perSecond: number;
-  /** The client process's user and system time for one operation, on all its threads. */
+  /** User and system time for one operation, on all threads. A worker gives its own, and the race adds the servers'. */
   readonly cpuUs: number;
+  /** The servers' part of `cpuUs`. */
+  readonly serverCpuUs?: number;
   readonly p50Us?: number;
   readonly p99Us?: number;
   readonly bytesPerEntry?: number;

@@ -7,6 +7,7 @@ import type { Comparison, Profile, Race, Suite } from './results.ts';
 import { startDelay } from './rig/delay.ts';
 import { topCosts } from './rig/profile.ts';
 import type { Rig } from './rig/rig.ts';
+import { serverCpuUs } from './rig/server-cpu.ts';
 import type { Worker } from './rig/worker.ts';
 import { turnOrder } from './statistics.ts';
 import type { Turn } from './worker/workload.ts';
@@ -54,6 +55,8 @@ export async function runRace(plan: RacePlan, rig: Rig, settings: Settings): Pro
   const runners = plan.jobs.map((job) => ({ job, worker: rig.startWorker(job.client) }));
   await Promise.all(runners.map(({ job, worker }) => worker.call('prepare', job, server)));
   if (plan.offline) await node?.kill();
+  const readServers =
+    fleet && !plan.offline ? () => serverCpuUs(backend === 'memcached' ? backend : 'redis', fleet.nodes) : undefined;
 
   const outcomes: (Race | Profile)[] = [];
   for (const inFlight of plan.inFlight) {
@@ -63,7 +66,7 @@ export async function runRace(plan: RacePlan, rig: Rig, settings: Settings): Pro
     const field = runners.map((runner) => ({ ...runner, samples: [] as Sample[] }));
     for (let round = 0; round < rounds; round++) {
       for (const { worker, samples } of turnOrder(field, round)) {
-        samples.push(await worker.call('takeTurn', { inFlight, durationMs }));
+        samples.push(await timeTurn(worker, { inFlight, durationMs }, readServers));
       }
     }
     const entrants = field.map(({ job, samples }) => ({ job, samples }));
@@ -77,6 +80,15 @@ export async function runRace(plan: RacePlan, rig: Rig, settings: Settings): Pro
     }
   }
   return outcomes;
+}
+
+/** Only one worker is at work, so what the servers use during its turn is used for it. */
+async function timeTurn(worker: Worker, turn: Turn, readServers?: () => Promise<number>): Promise<Sample> {
+  if (!readServers) return worker.call('takeTurn', turn);
+  const beforeUs = await readServers();
+  const sample = await worker.call('takeTurn', turn);
+  const serverUs = ((await readServers()) - beforeUs) / sample.operations;
+  return { ...sample, cpuUs: sample.cpuUs + serverUs, serverCpuUs: serverUs };
 }
 
 /** A turn of its own, after the timed ones, which the profiler would slow. */

@@ -2,15 +2,15 @@ import type { Job, Sample } from './job.ts';
 import type { Machine } from './rig/machine.ts';
 import type { Cost } from './rig/profile.ts';
 
-export const SUITES = ['targets', 'traffic', 'matrix', 'cluster', 'pages', 'scaling', 'local', 'promises'] as const;
+export const SUITES = ['targets', 'details', 'matrix', 'cluster', 'pages', 'scaling', 'local', 'promises'] as const;
 export type Suite = (typeof SUITES)[number];
 
-/** One of Ringway's clients against whichever of `peers` is fastest. */
+/** One of Ringway's clients against the best of `peers`. */
 export interface Comparison {
   readonly title: string;
   readonly ours: string;
   readonly peers: readonly string[];
-  /** The least ratio of throughputs that is wanted. */
+  /** The least ratio that is wanted: of CPU in the suite `targets`, and of throughput elsewhere. */
   readonly target?: number | undefined;
 }
 

@@ -28,9 +28,15 @@ test('a tiny run builds Ringway, races every library on real servers, and can be
   const entrants = outcomes.flatMap((outcome) => outcome.entrants ?? []);
   expect(entrants.map(({ job }) => job.client).join()).toBe(
     'Ringway meta,Ringway memjs,memcache,memjs,Ringway Redis,node-redis,ioredis,' +
-      'Ringway cache,cache-manager,bentocache,cachified',
+      'Ringway cache,cache-manager,bentocache,cachified,layered-loader',
   );
-  for (const { samples } of entrants) expect(samples.map((sample) => sample.perSecond > 0)).toEqual([true]);
+  for (const { samples } of entrants) {
+    expect(samples).toHaveLength(1);
+    const [{ perSecond, cpuUs, serverCpuUs }] = samples;
+    expect(perSecond).toBeGreaterThan(0);
+    expect(serverCpuUs).toBeGreaterThan(0);
+    expect(cpuUs).toBeGreaterThan(serverCpuUs);
+  }
   expect(report.match(/^\| Get, 10 KB \| 32 \|/gm)).toHaveLength(4);
 
   const chart = join(directory, 'chart.svg');
@@ -45,9 +51,14 @@ test('terms select suites, words and numbers in flight, however they are spaced 
     'matrix redis get 100B 256,1',
     'matrix redis set 100B 256,1',
   ]);
-  expect(select('targets', 'local', 'ring,tier')).toEqual(['targets ring 1', 'local tier 1']);
-  expect(select('targets')).toHaveLength(16);
+  expect(select('details', 'local', 'ring,tier')).toEqual(['details ring 1', 'local tier 1']);
   expect(() => select('matrix', 'batch', '500KB', '256')).toThrow('No case matches');
+});
+
+test.each(['targets', 'details'])('each row of %s can be selected alone', (suite) => {
+  for (const each of selectCases(CASES, [suite])) {
+    expect(selectCases(CASES, [nameOf(each)]).map(nameOf)).toEqual([nameOf(each)]);
+  }
 });
 
 test('records are within a tenth of their stated size', () => {

@@ -21,12 +21,38 @@ function race(suite, target, rates) {
 const AHEAD = { 'Ringway Redis': [300, 400, 600], 'node-redis': [50, 50, 50], ioredis: [100, 200, 150] };
 const BEHIND = { 'Ringway Redis': [100], 'node-redis': [200], ioredis: [50] };
 
-test('a target is judged against the fastest peer, and less CPU counts as better', () => {
-  const report = (target) => formatReport({ machine, outcomes: [race('targets', target, AHEAD)] });
+test('a detail is judged against the fastest peer, and less CPU counts as better', () => {
+  const report = (target) => formatReport({ machine, outcomes: [race('details', target, AHEAD)] });
   expect(report(3)).toContain(
     '| Router | ioredis, the fastest of 2 | 3×: met | 3.00× (2.00–4.00)<br>400 vs 150 | 3.00× (2.00–4.00)<br>3 µs vs 8 µs |',
   );
   expect(report(3.01)).toContain('3.01×: **missed**');
+});
+
+test('a target is judged by CPU, against the peer that needs least, even if another is faster', () => {
+  const report = (target) => {
+    const outcome = race('targets', target, {
+      'Ringway Redis': [300, 300],
+      'node-redis': [50, 50],
+      ioredis: [600, 600],
+    });
+    const cpuUs = [
+      [4, 4],
+      [6, 10],
+      [20, 20],
+    ];
+    for (const [i, entrant] of outcome.entrants.entries()) {
+      entrant.samples = entrant.samples.map((sample, round) => ({
+        ...sample,
+        cpuUs: cpuUs[i][round],
+        serverCpuUs: i + 1,
+      }));
+    }
+    return formatReport({ machine, outcomes: [outcome] });
+  };
+  expect(report(2)).toContain('| Router | node-redis | 2.00× (1.50–2.50) | 2×: met | 4 (1) | 8 (2) | 300 vs 50 |');
+  expect(report(2.01)).toContain('2.01×: **missed**');
+  expect(report(2)).toContain('2 cores, Node 20;');
 });
 
 test('a case that a peer wins is counted and stands out', () => {

@@ -9,7 +9,14 @@ const IN_FLIGHT = 32;
 const GROUPS: Readonly<Record<string, readonly ClientName[]>> = {
   'memcached clients': ['Ringway meta', 'Ringway memjs', 'memcache', 'memjs'],
   'Redis clients': ['Ringway Redis', 'node-redis', 'ioredis'],
-  'Caches on Redis': ['Ringway cache', 'Ringway uncompressed', 'cache-manager', 'bentocache', 'cachified'],
+  'Caches on Redis': [
+    'Ringway cache',
+    'Ringway uncompressed',
+    'cache-manager',
+    'bentocache',
+    'cachified',
+    'layered-loader',
+  ],
 };
 
 /** Every library's hits a second at each value size, at the matrix's middle concurrency. */

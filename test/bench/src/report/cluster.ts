@@ -1,7 +1,7 @@
 import type { Race } from '../results.ts';
 import { paceOf } from './duel.ts';
 import { section } from './markdown.ts';
-import { targetTable } from './targets.ts';
+import { throughputTable } from './throughput.ts';
 
 export function reportCluster(races: readonly Race[]): string[] {
   const note = `Three shards with one replica each, and 100-byte values; ${paceOf(races)}. "Ringway without WAIT" has
@@ -10,5 +10,5 @@ export function reportCluster(races: readonly Race[]): string[] {
     ...race,
     comparisons: race.comparisons.map((each) => ({ ...each, title: `${each.title}, ${race.inFlight} in flight` })),
   }));
-  return section('## Redis Cluster', note, targetTable(titled));
+  return section('## Redis Cluster', note, throughputTable(titled));
 }

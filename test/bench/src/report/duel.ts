@@ -1,12 +1,12 @@
 import type { Sample } from '../job.ts';
 import type { Comparison, Entrant, Race } from '../results.ts';
 import { median, pairedRatio, type Spread } from '../statistics.ts';
-import type { Row } from './markdown.ts';
+import { type Row, verdict } from './markdown.ts';
 import { formatMicroseconds, formatRange, formatRate, formatRatio } from './numbers.ts';
 
 type Metric = keyof Sample;
 
-/** One of Ringway's clients and its fastest peer, in one race. */
+/** One of Ringway's clients and its best peer, in one race. */
 export interface Duel {
   readonly race: Race;
   readonly comparison: Comparison;
@@ -17,10 +17,12 @@ export interface Duel {
 export const METRIC_HEADS = ['Operations a second', 'CPU per operation', 'p50', 'p99'];
 const METRICS = ['perSecond', 'cpuUs', 'p50Us', 'p99Us'] as const;
 
-export function duelsOf(race: Race): Duel[] {
+/** The best peer is the fastest, or the one that needs least CPU. */
+export function duelsOf(race: Race, by: 'perSecond' | 'cpuUs' = 'perSecond'): Duel[] {
   const entrant = (name: string): Entrant => race.entrants.find(({ job }) => job.client === name) as Entrant;
+  const cost = (peer: Entrant): number => (by === 'perSecond' ? -1 : 1) * medianOf(peer, by);
   return race.comparisons.map((comparison) => {
-    const peers = comparison.peers.map(entrant).sort((a, b) => medianOf(b, 'perSecond') - medianOf(a, 'perSecond'));
+    const peers = comparison.peers.map(entrant).sort((a, b) => cost(a) - cost(b));
     return { race, comparison, ours: entrant(comparison.ours), peer: peers[0] as Entrant };
   });
 }
@@ -39,6 +41,10 @@ export function advantage({ ours, peer }: Duel, metric: Metric = 'perSecond'): S
 export function ratioCell(ratio: Spread): string {
   const text = `${formatRatio(ratio.median)}×`;
   return `${ratio.median < 1 ? `**${text}**` : text} (${formatRange(ratio)})`;
+}
+
+export function targetCell({ comparison: { target } }: Duel, ratio: Spread): string {
+  return target === undefined ? '' : `${target}×: ${verdict(ratio.median >= target)}`;
 }
 
 export function metricCells(duel: Duel): Row {

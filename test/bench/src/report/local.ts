@@ -3,7 +3,7 @@ import type { Entrant, Race } from '../results.ts';
 import { advantage, duelsOf, medianOf, paceOf, ratioCell } from './duel.ts';
 import { type Row, section, table } from './markdown.ts';
 import { formatCount, formatNumber } from './numbers.ts';
-import { targetTable } from './targets.ts';
+import { throughputTable } from './throughput.ts';
 
 const WORKS = { get: 'Get', set: 'Evicting set', mixed: 'Mixed' };
 
@@ -32,6 +32,6 @@ lru-cache. Mixed work reads skewed keys, three times as many as fit, and sets ea
 values. In the local-tier case, both libraries were checked to keep one caller's edits from the next.`;
   return section('## In the process', note, [
     ...table(['Work', 'Entries', ...ratios, 'ns per operation', 'Bytes per entry'], bare.map(rowOf)),
-    ...targetTable(races.filter((race) => !isBare(race))),
+    ...throughputTable(races.filter((race) => !isBare(race))),
   ]);
 }

@@ -49,6 +49,9 @@ function reportComparison([title, duels]: [string, Duel[]]): string[] {
 export function reportMatrix(races: readonly Race[]): string[] {
   const note = `One node; ${paceOf(races)}. A batch of reads counts as one operation. A cold fill misses and then stores.
 Cases that would hold more than ${MAX_BYTES_IN_FLIGHT / 1e6} MB in flight are left out.`;
-  const comparisons = groupBy(races.flatMap(duelsOf), ({ comparison }) => comparison.title);
+  const comparisons = groupBy(
+    races.flatMap((race) => duelsOf(race)),
+    ({ comparison }) => comparison.title,
+  );
   return section('## Work, value size and concurrency', note, comparisons.flatMap(reportComparison));
 }

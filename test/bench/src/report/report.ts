@@ -1,23 +1,24 @@
 import { type Conduct, type Figure, outcomesOf, type Profile, type Results } from '../results.ts';
 import { reportCluster } from './cluster.ts';
+import { reportDetails } from './details.ts';
 import { reportLocal } from './local.ts';
 import { section, table, verdict } from './markdown.ts';
 import { reportMatrix } from './matrix.ts';
 import { formatNumber } from './numbers.ts';
 import { reportPages } from './pages.ts';
 import { reportTargets } from './targets.ts';
-import { reportTraffic } from './traffic.ts';
 
 const METHOD = `- Each library runs in its own process, Ringway as its built package. After a warm-up they take turns against one
   server on loopback. Every result is checked, and a miss or a wrong value fails the case.
 - A ratio is the median of the rounds' ratios, with their range. Above 1× Ringway does better; **bold** marks a peer's
-  win. Under a ratio stand the two medians, Ringway's first. CPU is the client process's.
+  win. Under a ratio stand the two medians, Ringway's first. CPU is the client process's plus the servers', by their own statistics.
 - Bare clients store random text. Ringway and memjs return Buffers, memcache strings, and the Redis clients strings
   below 10 KB and Buffers from there.
 - Caches store product records, sized by their JSON, unless stated. Ringway compresses those of 500 KB, and no peer compresses.
-- ioredis, also under bentocache, has auto-pipelining on. node-redis, also under cachified, has its command timeout
-  off. cache-manager runs on @keyv/redis. Ringway, memcache and memjs have a 30 s timeout, and Ringway's
-  leases last as long.`;
+- ioredis, also under bentocache and layered-loader, has auto-pipelining on. node-redis, also under cachified, has its command timeout
+  off. cache-manager runs on @keyv/redis. layered-loader has its Redis tier alone, with JSON.
+- Every value lives for an hour. memcache and memjs have a 30 s timeout. Ringway has its default options in the targets,
+  the details and the pages. Elsewhere its timeout and its leases are 30 s too, and it takes values of up to 8 MB.`;
 
 function reportScaling(figures: readonly Figure[]): string[] {
   const rows = figures.map(({ title, value, unit, atMost, detail }) => [
@@ -62,7 +63,7 @@ export function formatReport(results: Results): string {
   const failures = outcomesOf(results, 'failure').map(({ message }) => `- ${message}`);
   return [
     ...reportTargets(outcomesOf(results, 'race', 'targets')),
-    ...reportTraffic(outcomesOf(results, 'race', 'traffic')),
+    ...reportDetails(outcomesOf(results, 'race', 'details')),
     ...reportMatrix(outcomesOf(results, 'race', 'matrix')),
     ...reportCluster(outcomesOf(results, 'race', 'cluster')),
     ...reportPages(outcomesOf(results, 'race', 'pages')),
@@ -72,8 +73,9 @@ export function formatReport(results: Results): string {
     ...outcomesOf(results, 'profile').flatMap(reportProfile),
     '## Method',
     ...(races.length > 0 ? [METHOD] : []),
-    `${hardware}; load average ${loadAverage.toFixed(2)} before the run.`,
+    `${hardware}, Node ${versions.Node}; load average ${loadAverage.toFixed(2)} before the run.`,
     `${Object.entries(versions)
+      .filter(([name]) => name !== 'Node')
       .map((pair) => pair.join(' '))
       .join(', ')}.`,
     ...(failures.length > 0 ? ['## Failed cases', failures.join('\n')] : []),

@@ -1,19 +1,40 @@
-import type { Race } from '../results.ts';
-import { advantage, duelsOf, METRIC_HEADS, metricCells, paceOf } from './duel.ts';
-import { section, table, verdict } from './markdown.ts';
+import type { Entrant, Race } from '../results.ts';
+import { advantage, type Duel, duelsOf, medianOf, paceOf, ratioCell, targetCell } from './duel.ts';
+import { type Row, section, table } from './markdown.ts';
+import { formatNumber, formatRate } from './numbers.ts';
 
-export function targetTable(races: readonly Race[]): string[] {
-  const rows = races.flatMap(duelsOf).map((duel) => {
-    const { title, peers, target } = duel.comparison;
-    const against = `${duel.peer.job.client}${peers.length > 1 ? `, the fastest of ${peers.length}` : ''}`;
-    const goal = target === undefined ? '' : `${target}×: ${verdict(advantage(duel).median >= target)}`;
-    return [title, against, goal, ...metricCells(duel)];
-  });
-  return table(['Work', 'Against', 'Target', ...METRIC_HEADS], rows);
+const HEAD = [
+  'Work',
+  'Best peer',
+  "Peer's CPU over ours",
+  'Target',
+  'Our µs (server)',
+  "Peer's µs (server)",
+  'Operations a second',
+];
+
+function cpuCell(entrant: Entrant): string {
+  return `${formatNumber(medianOf(entrant, 'cpuUs'))} (${formatNumber(medianOf(entrant, 'serverCpuUs'))})`;
+}
+
+function rowOf(duel: Duel): Row {
+  const { comparison, ours, peer } = duel;
+  const ratio = advantage(duel, 'cpuUs');
+  const rates = [ours, peer].map((entrant) => formatRate(medianOf(entrant, 'perSecond'))).join(' vs ');
+  return [
+    comparison.title,
+    peer.job.client,
+    ratioCell(ratio),
+    targetCell(duel, ratio),
+    cpuCell(ours),
+    cpuCell(peer),
+    rates,
+  ];
 }
 
 export function reportTargets(races: readonly Race[]): string[] {
-  const note = `100-byte values and 256 in flight, unless stated; ${paceOf(races)}. A target is for throughput.
-The ring looks up more keys than hashring's cache of answers holds.`;
-  return section('## Targets', note, targetTable(races));
+  const note = `Default options, 100-byte values, 256 in flight and caches on Redis, unless stated; ${paceOf(races)}.
+CPU is the client's and the server's for one operation, with the server's part in brackets. The best peer is the one that
+needs least. Mixed work is 90% read-through, 7% sets and 3% deletes on Zipf-distributed keys.`;
+  return section('## Targets', note, table(HEAD, races.flatMap((race) => duelsOf(race, 'cpuUs')).map(rowOf)));
 }

@@ -1,16 +1,16 @@
 import type { Case } from '../case.ts';
 import { CLUSTER } from './cluster.ts';
+import { DETAILS } from './details.ts';
 import { LOCAL } from './local.ts';
 import { MATRIX } from './matrix.ts';
 import { PAGES } from './pages.ts';
 import { PROMISES } from './promises.ts';
 import { SCALING } from './scaling.ts';
 import { TARGETS } from './targets.ts';
-import { TRAFFIC } from './traffic.ts';
 
 export const CASES: readonly Case[] = [
   ...TARGETS,
-  ...TRAFFIC,
+  ...DETAILS,
   ...MATRIX,
   ...CLUSTER,
   ...PAGES,

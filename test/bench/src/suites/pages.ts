@@ -1,11 +1,15 @@
 import type { Case } from '../case.ts';
-import type { PageName } from '../job.ts';
+import type { PageJob, PageName } from '../job.ts';
 import { raceCase } from '../race.ts';
 
-const PAGE_ROWS = 50;
+export const PAGE_ROWS = 50;
 
 /** At least as many as are ever in flight, so that no two hits share a request. */
 const PAGE_COUNT = 256;
+
+export function pageJob(client: PageName): PageJob {
+  return { kind: 'pages', client, pages: PAGE_COUNT, rows: PAGE_ROWS };
+}
 
 function pageCase(word: string, inFlight: readonly number[], titles: Partial<Record<PageName, string>>): Case {
   const rivals = Object.keys(titles) as PageName[];
@@ -13,12 +17,7 @@ function pageCase(word: string, inFlight: readonly number[], titles: Partial<Rec
     suite: 'pages',
     words: [word],
     backend: 'redis',
-    jobs: ['Ringway plain' as const, ...rivals].map((client) => ({
-      kind: 'pages',
-      client,
-      pages: PAGE_COUNT,
-      rows: PAGE_ROWS,
-    })),
+    jobs: ['Ringway plain' as const, ...rivals].map(pageJob),
     comparisons: Object.entries(titles).map(([ours, title]) => ({ title, ours, peers: ['Ringway plain'] })),
     inFlight,
     rounds: 15,

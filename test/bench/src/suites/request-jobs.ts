@@ -1,7 +1,7 @@
 import type { ClientName, RequestJob } from '../job.ts';
 import type { Comparison } from '../results.ts';
 
-export const CACHE_PEERS = ['cache-manager', 'bentocache', 'cachified'] as const;
+export const CACHE_PEERS = ['cache-manager', 'bentocache', 'cachified', 'layered-loader'] as const;
 
 const USUAL_KEYS = 10_000;
 const USUAL_STORED_BYTES = 10_000_000;
@@ -11,7 +11,7 @@ export interface Pairing extends Comparison {
   readonly peers: readonly ClientName[];
 }
 
-export type Requests = Pick<RequestJob, 'work' | 'valueBytes' | 'text' | 'batch'>;
+export type Requests = Pick<RequestJob, 'work' | 'valueBytes' | 'text' | 'defaults' | 'batch'>;
 
 /** It has at least as many keys as are in flight, so that no library saves work by merging reads of one key. */
 export function requestJob(client: ClientName, requests: Requests, inFlight: number): RequestJob {

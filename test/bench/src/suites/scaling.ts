@@ -2,11 +2,11 @@ import { BLOCK_COUNT, sizeFilter } from '@ringway/options';
 import type { FleetBackend } from 'ringway/testing';
 import type { Case, Settings } from '../case.ts';
 import type { ClientName } from '../job.ts';
-import { formatCount, formatNumber } from '../report/numbers.ts';
+import { formatCount, formatMicroseconds, formatNumber, formatRange } from '../report/numbers.ts';
 import type { Figure } from '../results.ts';
 import { startRelays } from '../rig/relays.ts';
 import type { Rig } from '../rig/rig.ts';
-import { median } from '../statistics.ts';
+import { median, pairedRatio, turnOrder } from '../statistics.ts';
 import { GROWTH, SUBJECTS } from './growth.ts';
 
 type Measure = (rig: Rig, settings: Settings) => Promise<Omit<Figure, 'kind'>[]>;
@@ -76,6 +76,24 @@ const ringBuild: Measure = async (rig, { rounds = 5 }) => {
   ];
 };
 
+const firstRead: Measure = async (rig, { rounds = 9 }) => {
+  const server = await rig.startServer('redis');
+  const cpuUs = { 'Ringway cache': [] as number[], ioredis: [] as number[] };
+  const names = ['Ringway cache', 'ioredis'] as const;
+  for (const name of names) await rig.startWorker(name).call('storeForFirstRead', name, server);
+  for (let round = 0; round < rounds; round++) {
+    for (const name of turnOrder(names, round)) {
+      const worker = rig.startWorker(name);
+      cpuUs[name].push(await worker.call('firstRead', name, server));
+      await worker.stop();
+    }
+  }
+  const ratio = pairedRatio(cpuUs['Ringway cache'], cpuUs.ioredis);
+  const medians = names.map((name) => formatMicroseconds(median(cpuUs[name]))).join(' against ');
+  const title = "A new process's CPU for the import and a first read on Redis, against ioredis alone";
+  return [{ title, value: ratio.median, unit: '×', detail: `${formatRange(ratio)}; ${medians}` }];
+};
+
 const filterBuild: Measure = async (rig, { scale }) => {
   const [capacity, errorRate] = [Math.ceil(10_000_000 * scale), 0.01];
   const ownBytes = BLOCK_COUNT * sizeFilter(capacity, errorRate).blockBytes;
@@ -113,5 +131,6 @@ export const SCALING: readonly Case[] = [
   scalingCase(['frozen'], frozenNode),
   scalingCase(['nodes'], wideRouter),
   scalingCase(['ring'], ringBuild),
+  scalingCase(['import'], firstRead),
   scalingCase(['filter'], filterBuild),
 ];

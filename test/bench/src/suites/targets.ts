@@ -1,67 +1,47 @@
-import type { FleetBackend } from 'ringway/testing';
 import type { Case } from '../case.ts';
-import { CLOSE_PACE, raceCase } from '../race.ts';
-import { CACHE_PEERS, type Pairing, type Requests, requestJobs } from './request-jobs.ts';
+import { type RacePlan, raceCase, runRace } from '../race.ts';
+import { releaseEntry } from '../rig/release.ts';
+import { PAGE_ROWS, pageJob } from './pages.ts';
+import { CACHE, MEMCACHED_CACHE, META, REDIS, ROW_PACE, row } from './rows.ts';
 
-const PACE = { suite: 'targets', rounds: 15, durationMs: 600 } as const;
-
-/** One of Ringway's clients, its server and its peers. */
-interface Field extends Pick<Pairing, 'ours' | 'peers'> {
-  readonly word: string;
-  readonly backend: FleetBackend;
+function target(...given: Parameters<typeof row>): Case {
+  return raceCase({ ...row(...given), suite: 'targets' });
 }
 
-const META: Field = { word: 'meta', backend: 'memcached', ours: 'Ringway meta', peers: ['memcache'] };
-const MEMJS: Field = { word: 'memjs', backend: 'memcached', ours: 'Ringway memjs', peers: ['memcache'] };
-const REDIS: Field = { word: 'redis', backend: 'redis', ours: 'Ringway Redis', peers: ['node-redis'] };
-const CACHE: Field = { word: 'cache', backend: 'redis', ours: 'Ringway cache', peers: CACHE_PEERS };
-
-const BATCH = { work: 'batch', batch: 100 } as const;
-
-function row(title: string, field: Field, given: Partial<Requests>, target?: number, inFlight = 256): Case {
-  const { word, backend, ours, peers } = field;
-  const requests: Requests = { work: 'get', valueBytes: 100, batch: 1, ...given };
-  const comparisons = [{ title, ours, peers, target }];
-  const jobs = requestJobs(comparisons, requests, inFlight);
-  return raceCase({ ...PACE, words: [word, requests.work], backend, jobs, comparisons, inFlight: [inFlight] });
+/** No peer tracks dependencies, so the rival is an earlier release. It is built only if this case runs. */
+function pageTarget(): Case {
+  const name = { suite: 'targets', words: ['page'], inFlight: [32] } as const;
+  const [ours, peer] = ['Ringway tracked page', 'release 0.2.0'] as const;
+  const title = `Hit on a page with ${PAGE_ROWS} dependencies, 32 in flight`;
+  return {
+    ...name,
+    async run(rig, settings) {
+      const plan: RacePlan = {
+        ...name,
+        ...ROW_PACE,
+        backend: 'redis',
+        jobs: [pageJob(ours), { ...pageJob(peer), entry: await releaseEntry('0.2.0') }],
+        comparisons: [{ title, ours, peers: [peer], target: 3 }],
+      };
+      return runRace(plan, rig, settings);
+    },
+  };
 }
 
-const COORDINATE: Pairing = {
-  title: '`getOrLoad` hit, against one with `coordinate: false`',
-  ours: 'Ringway cache',
-  peers: ['Ringway fixed'],
-  target: 0.97,
-};
-
+/** Each target is the least that is wanted of the best peer's CPU for an operation over Ringway's. */
 export const TARGETS: readonly Case[] = [
-  row('Router get, meta', META, {}, 3),
-  row('Router get, memjs', { ...MEMJS, peers: ['memjs'] }, {}, 2),
-  row('Router get, Redis', REDIS, {}, 1.5),
-  row('Router get, meta, 1 in flight', META, {}, 0.9, 1),
-  row('Router set, meta', META, { work: 'set' }, 1.2),
-  row('Router set, memjs', MEMJS, { work: 'set' }, 0.8),
-  row('Router set, Redis', REDIS, { work: 'set' }, 1.3),
-  row('Router batch of 100, meta, 32 in flight', META, BATCH, 1.2, 32),
-  row('Router batch of 100, Redis, 32 in flight', REDIS, BATCH, 0.85, 32),
-  row('`getOrLoad` hit, one Redis node, a record', CACHE, {}, 4),
-  row('`getOrLoad` hit, one Redis node, text', { ...CACHE, word: 'text' }, { text: true }, 4),
-  row('Cache set, Redis, a key that it has seen', CACHE, { work: 'set' }, 0.8),
-  row('Cache set, Redis, an unseen key', CACHE, { work: 'insert' }),
-  row('Cold fill, Redis', CACHE, { work: 'fill' }, 1),
-  raceCase({
-    ...PACE,
-    ...CLOSE_PACE,
-    words: ['coordinate'],
-    backend: 'redis',
-    jobs: requestJobs([COORDINATE], { work: 'get', valueBytes: 100, batch: 1 }, 256),
-    comparisons: [COORDINATE],
-    inFlight: [256],
+  target('mixed redis', 'Mixed, Redis', CACHE, { work: 'mixed', target: 1.25 }),
+  target('mixed memcached', 'Mixed, memcached', MEMCACHED_CACHE, { work: 'mixed', target: 1 }),
+  target('hit', 'Hit', CACHE, { target: 2.5 }),
+  target('fill', 'Cold fill', CACHE, { work: 'fill', target: 0.8 }),
+  target('set', '`set` of an unseen key', CACHE, { work: 'insert', target: 0.8 }),
+  pageTarget(),
+  target('router-set', 'Router set of 10 KB, meta, 32 in flight', META, {
+    work: 'set',
+    valueBytes: 10_000,
+    inFlight: 32,
+    target: 1,
   }),
-  raceCase({
-    ...PACE,
-    words: ['ring'],
-    jobs: (['Ringway ring', 'hashring'] as const).map((client) => ({ kind: 'ring', client, nodes: 100 })),
-    comparisons: [{ title: 'Ring lookup, 100 nodes', ours: 'Ringway ring', peers: ['hashring'], target: 10 }],
-    inFlight: [1],
-  }),
+  target('router-get meta', 'Router get, meta', META, { target: 3 }),
+  target('router-get redis', 'Router get, Redis', REDIS, { target: 1.5 }),
 ];

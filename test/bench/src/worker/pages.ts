@@ -1,9 +1,10 @@
 import type { CallOptions } from 'ringway';
 import type { Address, PageJob, PageName } from '../job.ts';
-import { connectCache } from './clients/caches.ts';
+import { TTL_MS } from './clients/client.ts';
+import { redisUrl } from './clients/redis-connections.ts';
 import { closedLoop, forEachNumber } from './closed-loop.ts';
 import { refuseLoad, wrongValue } from './requests.ts';
-import { keyNames, recordValues } from './values.ts';
+import { keyNames, OWNER, recordValues } from './values.ts';
 import type { Workload } from './workload.ts';
 
 const TRACKED: CallOptions = { trackReads: true };
@@ -13,13 +14,15 @@ const OPTIONS: Readonly<Record<PageName, (rows: string[]) => CallOptions | undef
   'Ringway beside tracking': () => undefined,
   'Ringway tracked page': () => TRACKED,
   'Ringway tagged page': (rows) => ({ tags: rows }),
+  'release 0.2.0': () => TRACKED,
 };
 
 /** Every page is a record of 100 bytes, so the kinds differ only in what a hit has to check. */
 export async function preparePages(job: PageJob, server: Address): Promise<Workload> {
-  const cache = await connectCache(server, { prefix: `${process.pid}:` });
+  const { createCache }: typeof import('ringway') = await import(job.entry ?? 'ringway');
+  const cache = await createCache(redisUrl(server), { ttl: TTL_MS });
   const values = recordValues(100);
-  const pages = keyNames('page', job.pages).map((key) => {
+  const pages = keyNames(`page:${OWNER}`, job.pages).map((key) => {
     const rows = keyNames(`${key}:row`, job.rows);
     return { key, rows, options: OPTIONS[job.client](rows) };
   });

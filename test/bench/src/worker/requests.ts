@@ -2,14 +2,13 @@ import type { RequestJob } from '../job.ts';
 import type { Subject } from './clients/open.ts';
 import { forEachNumber, type Operation } from './closed-loop.ts';
 import { mixedSteps, type Step } from './mix.ts';
-import { keyNames } from './values.ts';
+import { keyNames, OWNER } from './values.ts';
 
 /** How much of what was stored is read back and compared in full before the timing starts. */
 const AUDITED_BYTES = 2_000_000;
 const SMALL_BYTES = 1000;
 
-/** Every client's keys have the same length, and are its own. */
-const PREFIX = `product:${String(process.pid).padStart(7, '0')}`;
+const PREFIX = `product:${OWNER}`;
 
 /** Stores what the job reads, checks it, and gives the operation to time. */
 export async function prepareRequests(subject: Subject, job: Omit<RequestJob, 'kind' | 'client'>): Promise<Operation> {

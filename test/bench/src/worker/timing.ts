@@ -19,8 +19,7 @@ export async function prepare(job: Job, server: Address | undefined): Promise<vo
   else if (job.kind === 'local') workload = await prepareLocal(job);
   else if (!server) throw new Error('Requests need a server');
   else if (job.kind === 'pages') workload = await preparePages(job, server);
-  else
-    workload = closedLoop(await prepareRequests(await openSubject(job.client, server, job.valueBytes, job.text), job));
+  else workload = closedLoop(await prepareRequests(await openSubject(job.client, server, job), job));
 }
 
 export async function takeTurn(turn: Turn): Promise<Sample> {

@@ -21,6 +21,9 @@ const PRODUCT_BYTES = 100;
 const STAMP_LENGTH = 3;
 const WORDS = 'walnut copper marble canvas folding compact outdoor classic lantern kettle basket mirror'.split(' ');
 
+/** Goes into each key, so that every client's keys are its own and have the same length. */
+export const OWNER = String(process.pid).padStart(7, '0');
+
 /** The same numbers from 0 up to 1 in every process (the Park-Miller generator). */
 export function seededRandom(): () => number {
   let state = 20_011;

@@ -15,6 +15,6 @@ export function startStopwatch(): (operations: number) => Sample {
   return (operations) => {
     const elapsedMs = performance.now() - startedAt;
     const { user, system } = process.cpuUsage(cpuBefore);
-    return { perSecond: (1000 * operations) / elapsedMs, cpuUs: (user + system) / operations };
+    return { operations, perSecond: (1000 * operations) / elapsedMs, cpuUs: (user + system) / operations };
   };
 }

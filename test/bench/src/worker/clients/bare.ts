@@ -1,13 +1,14 @@
 import type { BareName } from '../../job.ts';
-import { type Client, type OpenClient, RINGWAY_LIMITS, TIMEOUT_MS, TTL_MS, TTL_SECONDS } from './client.ts';
+import { type Client, type OpenClient, ringwayLimits, type Setup, TIMEOUT_MS, TTL_MS, TTL_SECONDS } from './client.ts';
+import { connectMemcache, memcachedUrl } from './memcached-connections.ts';
 import { connectIoredis, connectNodeRedis, redisUrl } from './redis-connections.ts';
 
 /** The Redis clients offer both: a short reply costs them less as a string, and a long one as a Buffer. */
 const BUFFERS_FROM_BYTES = 10_000;
 
-export async function openRouter(url: string): Promise<Client> {
+export async function openRouter(url: string, setup: Setup): Promise<Client> {
   const { createRouter } = await import('ringway');
-  const router = await createRouter(url, RINGWAY_LIMITS);
+  const router = await createRouter(url, ringwayLimits(setup));
   const options = { ttl: TTL_MS };
   return {
     get: (key) => router.get(key),
@@ -19,14 +20,12 @@ export async function openRouter(url: string): Promise<Client> {
 
 /** Clients that store text as it is. */
 export const BARE_CLIENTS: Readonly<Record<BareName, OpenClient>> = {
-  'Ringway meta': ({ host, port }) => openRouter(`memcached://${host}:${port}?protocol=meta`),
-  'Ringway memjs': ({ host, port }) => openRouter(`memcached://${host}:${port}`),
-  'Ringway Redis': (server) => openRouter(redisUrl(server)),
+  'Ringway meta': (server, setup) => openRouter(`${memcachedUrl(server)}?protocol=meta`, setup),
+  'Ringway memjs': (server, setup) => openRouter(memcachedUrl(server), setup),
+  'Ringway Redis': (server, setup) => openRouter(redisUrl(server), setup),
 
-  async memcache({ host, port }) {
-    const { Memcache } = await import('memcache');
-    const client = new Memcache({ nodes: [`${host}:${port}`], timeout: TIMEOUT_MS });
-    await client.connect();
+  async memcache(server) {
+    const client = await connectMemcache(server);
     return {
       get: (key) => client.get(key),
       getMany: (keys) => client.gets(keys),
@@ -49,7 +48,7 @@ export const BARE_CLIENTS: Readonly<Record<BareName, OpenClient>> = {
     };
   },
 
-  async 'node-redis'(server, valueBytes) {
+  async 'node-redis'(server, { valueBytes }) {
     const { RESP_TYPES } = await import('redis');
     const client = await connectNodeRedis(server);
     const reader =
@@ -63,7 +62,7 @@ export const BARE_CLIENTS: Readonly<Record<BareName, OpenClient>> = {
     };
   },
 
-  async ioredis(server, valueBytes) {
+  async ioredis(server, { valueBytes }) {
     const client = await connectIoredis(server);
     const asText = valueBytes < BUFFERS_FROM_BYTES;
     return {

@@ -1,4 +1,4 @@
-import type { Address } from '../../job.ts';
+import type { Address, RequestJob } from '../../job.ts';
 
 export type Load = () => unknown;
 
@@ -15,7 +15,9 @@ export interface Client {
   unwrap?(result: unknown): unknown;
 }
 
-export type OpenClient = (server: Address, valueBytes: number) => Promise<Client>;
+export type Setup = Pick<RequestJob, 'valueBytes' | 'defaults'>;
+
+export type OpenClient = (server: Address, setup: Setup) => Promise<Client>;
 
 export const TTL_SECONDS = 3600;
 export const TTL_MS = 1000 * TTL_SECONDS;
@@ -23,5 +25,7 @@ export const TTL_MS = 1000 * TTL_SECONDS;
 /** For every library that has a deadline by default. Some cases queue 128 MB, and none should fail for it. */
 export const TIMEOUT_MS = 30_000;
 
-/** Ringway's defaults, but for room for the longest queues and the largest values. */
-export const RINGWAY_LIMITS = { timeout: TIMEOUT_MS, maxValueBytes: 8_000_000 };
+/** Room for the longest queues and the largest values, unless the job asks for Ringway's defaults. */
+export function ringwayLimits({ defaults }: Setup): { timeout?: number; maxValueBytes?: number } {
+  return defaults ? {} : { timeout: TIMEOUT_MS, maxValueBytes: 8_000_000 };
+}

@@ -5,8 +5,9 @@ import { redisUrl } from './redis-connections.ts';
 
 /** Clients of a Redis Cluster, set up as they are for one node. They are given one of its nodes. */
 export const CLUSTER_CLIENTS: Readonly<Record<ClusterName, OpenClient>> = {
-  'Ringway cluster': ({ host, port }) => openRouter(`redis+cluster://${host}:${port}`),
-  'Ringway without WAIT': ({ host, port }) => openRouter(`redis+cluster://${host}:${port}?confirm=primary`),
+  'Ringway cluster': ({ host, port }, setup) => openRouter(`redis+cluster://${host}:${port}`, setup),
+  'Ringway without WAIT': ({ host, port }, setup) =>
+    openRouter(`redis+cluster://${host}:${port}?confirm=primary`, setup),
 
   async 'node-redis cluster'(server) {
     const { createCluster } = await import('redis');

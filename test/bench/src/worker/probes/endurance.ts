@@ -11,7 +11,7 @@ const CHECKPOINTS = 10;
 
 /** Live bytes after each tenth of the operations, of which 98% are hits, 1% sets and 1% fills of new keys. */
 export async function heapOverOperations(name: ClientName, server: Address, operations: number): Promise<number[]> {
-  const subject = await openSubject(name, server, 100);
+  const subject = await openSubject(name, server, { valueBytes: 100 });
   const prepare = (work: 'get' | 'set' | 'fill'): Promise<Operation> =>
     prepareRequests(subject, { work, valueBytes: 100, batch: 1, keys: KEYS });
   const [get, set, fill] = [await prepare('get'), await prepare('set'), await prepare('fill')];

@@ -7,7 +7,7 @@ let cache: Client;
 let finishHeldLoad: () => Promise<unknown>;
 
 export async function openCache(name: CacheName, server: Address): Promise<void> {
-  cache = await CACHE_CLIENTS[name](server, 0);
+  cache = await CACHE_CLIENTS[name](server, { valueBytes: 0 });
   await cache.delete('connect');
 }
 
