@@ -79,7 +79,7 @@ const url = process.env.CACHE_URL || 'memory://?nodes=3';
 async function main(): Promise<void> {
   // The first requests also wait for the process to warm up, which can take longer than the default timeout.
   await using cache = await createCache(url, { timeout: '2s' });
-  cache.on('node', ({ error }) => error && console.error(`   ${error.message}`));
+  cache.on('error', (error) => console.error(`   ${error.message}`));
   console.log(process.env.CACHE_URL ? 'Ringway, on the fleet in CACHE_URL' : `Ringway, on ${url}`);
 
   // A namespace of its own keeps this run apart from other runs, and from whatever else the fleet holds.

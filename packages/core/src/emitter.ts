@@ -85,9 +85,7 @@ export class Emitter {
 
   #deliver(error: RingwayError, kind: string): void {
     if (this.wants('error')) this.emit('error', error);
-    else if (kind !== 'node' || !this.wants('node')) {
-      this.#warnOnce(kind, `${error.message} (listen with on('error') to see every such failure)`);
-    }
+    else this.#warnOnce(kind, `${error.message} (listen with on('error') to see every such failure)`);
   }
 
   #warnOnce(kind: string, message: string): void {

@@ -9,7 +9,7 @@ import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@
 import { createCache, createRouter } from 'ringway';
 import { instrument } from 'ringway/otel';
 import { startFleet } from 'ringway/testing';
-import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { converse, redis, startNode } from '../../../test/stores/rig.ts';
 import { BACKENDS, useFleet } from './backends.ts';
 
@@ -226,6 +226,19 @@ test('the function that instrument gives stops spans and metrics', async () => {
   expect(spans()).toHaveLength(1);
   expect(await sum('db_client_operation_duration_count')).toBe(1);
   expect(await sum('ringway_reads_total')).not.toBe(2);
+});
+
+test('a failed node still gives its process warning', async () => {
+  const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  onTestFinished(() => warn.mockRestore());
+  await using fleet = await startFleet({ backend: 'memcached', nodes: 1 });
+  await using cache = await createCache(fleet.url, { timeout: '10s', coordinate: false });
+  instrument(cache);
+  await fleet.nodes[0].kill();
+  await cache.get('k');
+  await expect
+    .poll(() => warn.mock.calls)
+    .toEqual([[expect.stringContaining(fleet.nodes[0].address), 'RingwayWarning']]);
 });
 
 test('a misspelt option is refused', async () => {
