@@ -139,3 +139,8 @@ describe('--svg', () => {
     expect([code, error.message]).toEqual([1, expect.stringContaining('Cannot write the picture')]);
   });
 });
+
+test('a change by deployment alone says what a router needs for it', async () => {
+  const { steps } = await json(['plan', 'a,b', 'a,b,c']);
+  expect(steps.at(-1)).toMatchObject({ name: 'deploy', description: expect.stringMatching(/router.*coordinate/) });
+});

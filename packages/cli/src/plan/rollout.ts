@@ -31,7 +31,8 @@ export function rolloutSteps(from: Side, to: Side, change: Change): Step[] {
       name: 'deploy',
       description: shrinks
         ? 'Deploy the new URL.'
-        : 'Deploy the new URL. Once no running process has had the old one for settleFor, the fleet follows, warm.',
+        : 'Deploy the new URL. Once no running process has had the old one for settleFor, the fleet follows, warm. ' +
+          "A router's does so only if every process already runs with coordinate.",
       url,
     },
     removed !== '' && { name: 'stop', description: `Stop ${removed}.` },
