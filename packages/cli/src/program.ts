@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import manifest from '../../../package.json' with { type: 'json' };
 import type { Context, ExitCode } from './command.ts';
+import { CODES_HELP } from './doctor/codes.ts';
 import { doctor } from './doctor/doctor.ts';
 import { inspect } from './inspect/inspect.ts';
 import { locate } from './locate/locate.ts';
@@ -52,8 +53,8 @@ export function createProgram(context: Context, finish: (code: ExitCode) => void
     .action(async (args, flags) => finish(await invalidate(args, flags, context)));
 
   purging(program.command('clear'))
-    .usage('[URL] -n NAME')
-    .description('invalidate a namespace')
+    .usage('[URL] [-n NAME]')
+    .description('invalidate a namespace, or the whole cache')
     .argument('[URL...]')
     .option('-n, --namespace <name>', 'repeat it for a nested one (default: the root)', collect)
     .action(async (args, flags) => finish(await clear(args, flags, context)));
@@ -76,13 +77,14 @@ export function createProgram(context: Context, finish: (code: ExitCode) => void
   connecting(program.command('doctor').usage('[URL]').argument('[URL]'))
     .description("check each node's health and settings")
     .option('--read-only', 'do not write the short-lived key that tests writes and CAS')
+    .addHelpText('after', CODES_HELP)
     .action(async (url, flags) => finish(await doctor(url, flags, context)));
 
   connecting(program.command('stats').usage('[URL]').argument('[URL]'))
     .description('show hit ratio, memory, evictions and skew')
     .option('-w, --watch', 'repeat, and count from one round to the next')
     .option('--interval <duration>', 'the pause between rounds; implies --watch (default: 2s)')
-    .option('--rounds <number>', 'stop after this many rounds; implies --watch')
+    .option('--rounds <number>', "stop after this many rounds, with the last one's exit code; implies --watch")
     .action(async (url, flags) => finish(await stats(url, flags, context)));
 
   program
@@ -92,9 +94,12 @@ export function createProgram(context: Context, finish: (code: ExitCode) => void
     .argument('[TRACE]', 'keys, a table or a log, plain or gzipped; - for standard input')
     .requiredOption('--sizes <entries...>', 'cache sizes in entries, such as 500,10k,1m')
     .option('--policies <names>', 'such as lru,s3-fifo (default: all)')
-    .option('--column <column>', "the key's column, by heading or number, or its field in JSON lines")
+    .option('--column <column>', "the key's column, by heading or number from 1, or a JSON field such as request.uri")
     .option('--where <column=values>', 'which rows are reads, such as method=GET,HEAD; repeatable', collect)
-    .option('--delimiter <text>', 'what separates the columns (default: as in the heading or the first line)')
+    .option(
+      '--delimiter <text>',
+      'what separates the columns, such as ; or tab or space (default: as in the first line)',
+    )
     .option('--format <name>', FORMATS.join(', '))
     .action(async (trace, flags) => finish(await simulate(trace, flags, context)));
 
@@ -104,7 +109,10 @@ export function createProgram(context: Context, finish: (code: ExitCode) => void
 
 function addOutboxCommands(program: Command, context: Context, finish: (code: ExitCode) => void): void {
   const outbox = ['--outbox <name>', "the outbox's name (default: ringway)"] as const;
-  const database = ['--database <url>', 'the PostgreSQL database (default: DATABASE_URL)'] as const;
+  const database = [
+    '--database <url>',
+    'the PostgreSQL database (default: DATABASE_URL, or PGHOST and the like)',
+  ] as const;
 
   announcing(program.command('relay'))
     .usage('[URL]')

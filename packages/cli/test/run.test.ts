@@ -19,6 +19,11 @@ test('--help lists the commands, and each command has its own', async () => {
   }
 });
 
+test("doctor's help explains the code of a problem that it reports", async () => {
+  const { code } = (await json(['doctor', 'memory://'])).nodes[0].problems[0];
+  expect((await ringway(['doctor', '--help'])).stdout).toMatch(new RegExp(`^  ${code} +memory:// has no server`, 'm'));
+});
+
 test('no command prints the help and fails', async () => {
   expect(await ringway([])).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining('Usage: ringway') });
 });

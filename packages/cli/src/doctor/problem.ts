@@ -1,3 +1,5 @@
+import type { FailureCode, WarningCode } from './codes.ts';
+
 export interface Problem {
   /** A node with a failure cannot serve. One with a warning can, but its settings may do harm. */
   readonly level: 'failure' | 'warning';
@@ -6,11 +8,11 @@ export interface Problem {
   readonly remedy: string;
 }
 
-export function warning(code: string, message: string, remedy: string): Problem {
+export function warning(code: WarningCode, message: string, remedy: string): Problem {
   return { level: 'warning', code, message, remedy };
 }
 
-export function failure(code: string, message: string, remedy: string): Problem {
+export function failure(code: FailureCode, message: string, remedy: string): Problem {
   return { level: 'failure', code, message, remedy };
 }
 

@@ -4,6 +4,7 @@ import type { RedisFacts } from '@ringway/redis';
 import { numberIn } from '../fleet/facts.ts';
 import type { Server } from '../fleet/servers.ts';
 import { bytes, count } from '../terminal/figures.ts';
+import type { WarningCode } from './codes.ts';
 import { assessMembership } from './group.ts';
 import { type Assessment, failure, isOlder, type Problem, warning } from './problem.ts';
 
@@ -21,7 +22,7 @@ export function assessRedis(facts: RedisFacts, server: Server, maxValueBytes: nu
     cluster: isOn(info.cluster_enabled),
   };
   const problems: Problem[] = [];
-  const warn = (code: string, message: string, remedy: string): void => {
+  const warn = (code: WarningCode, message: string, remedy: string): void => {
     problems.push(warning(code, message, remedy));
   };
   problems.push(...(server.membership ? assessMembership(server, facts) : assessLoneNode(server.address, info)));

@@ -1,5 +1,5 @@
 import type { Fault } from '../fleet/facts.ts';
-import { failure, type Problem } from './problem.ts';
+import type { Problem } from './problem.ts';
 
 /** By what the fault's message holds. These come before the advice in the message, which is meant for code. */
 const BY_MESSAGE: readonly (readonly [RegExp, string])[] = [
@@ -39,5 +39,5 @@ export function problemOf({ code, message }: Fault): Problem {
   const [, cause = message, advice] = /^([^"]+?)\. ([A-Z].*)$/s.exec(message) ?? [];
   const known = BY_MESSAGE.find(([pattern]) => pattern.test(message))?.[1];
   const remedy = known ?? advice ?? BY_CODE[code] ?? "Look in the server's log";
-  return failure(code, cause.charAt(0).toUpperCase() + cause.slice(1), remedy);
+  return { level: 'failure', code, message: cause.charAt(0).toUpperCase() + cause.slice(1), remedy };
 }
