@@ -198,25 +198,72 @@ describe('no node is ejected', () => {
 });
 
 describe('once most nodes have lost the record', () => {
-  it.each(['starts', 'was cut off with it'])(
-    'a process that %s trusts no node that may have been ejected',
-    async (how) => {
-      const rig = createRig('memory://a,b,c');
-      const [most, lone] = [await rig.open(PACE), await rig.open(PACE)];
-      await setAll(most, 'old');
-      rig.fail({ by: most, node: 'c' });
-      for (const node of 'ab') rig.fail({ by: lone, node });
-      await busy(rig, [most, lone], 20);
-      expect(await most.delete(KEYS)).toEqual({ confirmed: true });
-      await most.close();
-      if (how === 'starts') await lone.close();
-      await evict(rig, 'ab');
-      rig.heal();
-      const reader = how === 'starts' ? await rig.open(PACE) : lone;
-      await busy(rig, [reader], 8);
-      expect([await valuesIn(reader), await setAll(reader, 'new')]).toEqual([new Set(), ALL_CONFIRMED]);
-    },
-  );
+  /** Node `c` is ejected and misses a delete, while `lone` reaches only `c`. Then the other two lose the record. */
+  async function forgetEjection(rig, most, lone) {
+    rig.fail({ by: most, node: 'c' });
+    for (const node of 'ab') rig.fail({ by: lone, node });
+    await until(rig, [most, lone], () => ejectedIn(most).length > 0 && !most.stats().phase);
+    expect(await most.delete(KEYS)).toEqual({ confirmed: true });
+    await most.close();
+    await evict(rig, 'ab');
+  }
+
+  async function openTwo(options = PACE) {
+    const rig = createRig('memory://a,b,c');
+    const [most, lone] = [await rig.open(options), await rig.open(options)];
+    await setAll(most, 'old');
+    return { rig, most, lone };
+  }
+
+  async function expectColdStart(rig, reader) {
+    await busy(rig, [reader], 8);
+    expect([await valuesIn(reader), await setAll(reader, 'new')]).toEqual([new Set(), ALL_CONFIRMED]);
+  }
+
+  it.each([
+    ['starts', PACE],
+    ['starts, and itself ejects nothing,', { ...PACE, ejectAfter: Infinity }],
+    ['was cut off with it', undefined],
+  ])('a process that %s trusts no node that may have been ejected', async (_, options) => {
+    const { rig, most, lone } = await openTwo();
+    await forgetEjection(rig, most, lone);
+    if (options) await lone.close();
+    rig.heal();
+    await expectColdStart(rig, options ? await rig.open(options) : lone);
+  });
+
+  it('a process does not trust a node that comes back only after the others', async () => {
+    const { rig, most, lone } = await openTwo();
+    await forgetEjection(rig, most, lone);
+    rig.heal();
+    rig.fail({ node: 'c' });
+    await busy(rig, [lone], 2);
+    rig.heal();
+    await expectColdStart(rig, lone);
+  });
+
+  it('a process that lost its view just before the ejection does not trust the node', async () => {
+    const { rig, most, lone } = await openTwo({ ...PACE, ejectAfter: '30s' });
+    rig.fail({ node: 'c' });
+    await busy(rig, [most, lone], 28);
+    await forgetEjection(rig, most, lone);
+    rig.heal();
+    await expectColdStart(rig, lone);
+  });
+
+  it('the last node stays warm if the others went down one after the other', async () => {
+    const rig = createRig('memory://a,b,c');
+    const cache = await rig.open({ ...PACE, ejectAfter: '30s' });
+    await setAll(cache, 'v');
+    for (const node of 'ab') {
+      rig.fail({ node });
+      await busy(rig, [cache], 5);
+    }
+    await evict(rig, 'ab');
+    rig.heal();
+    await busy(rig, [cache], 8);
+    expect((await cache.getMany(KEYS)).size).toBe(60);
+  });
 
   it('the others stay warm if the outage was too short for an ejection', async () => {
     const rig = createRig('memory://a,b,c');

@@ -134,6 +134,35 @@ const PLOTS: Readonly<Record<string, Plot>> = {
       stage.call(3600, R, 'getMany');
     },
   },
+  ejectionForgottenWhileDown: {
+    nodes: THREE,
+    upkeep,
+    lay(stage) {
+      stage.call(100, P, 'getOrLoadMany');
+      cut(stage, 'b', [P, Q], 200, 4000);
+      cut(stage, 'b', [R], 600, 2900);
+      stage.busy(200, 1900, [P]);
+      stage.call(1900, P, 'write');
+      stage.step({ kind: 'forget', servers: ['m', 'a'], atMs: 2600 });
+      stage.busy(2700, 3800, [R]);
+      stage.call(3800, R, 'getMany');
+    },
+  },
+  ejectionJustMissed: {
+    nodes: THREE,
+    upkeep: { ...upkeep, ejectAfter: 2000 },
+    lay(stage) {
+      stage.call(100, P, 'getOrLoadMany');
+      cut(stage, 'b', [P, Q], 200, 5000);
+      cut(stage, 'b', [R], 200, 3600);
+      for (const server of ['m', 'a']) cut(stage, server, [R], 2100, 3800);
+      stage.busy(200, 3200, [P]);
+      stage.busy(200, 4600, [R]);
+      stage.call(3200, P, 'write');
+      stage.step({ kind: 'forget', servers: ['m', 'a'], atMs: 3700 });
+      stage.call(4600, R, 'getMany');
+    },
+  },
 };
 
 const { length } = Object.keys(PLOTS);

@@ -52,8 +52,20 @@ export default {
   'generation-after-a-forgotten-ejection': caughtBy(
     'ejectionForgotten',
     `${RECORD}/agreement.ts`,
-    'if (mayHaveMissedEjection(highest) &&',
-    'if (false &&',
+    '(await mayHideEjection(round, highest, participant))',
+    'false',
+  ),
+  'generation-before-the-ejected-returns': caughtBy(
+    'ejectionForgottenWhileDown',
+    `${RECORD}/agreement.ts`,
+    'filter((node) => !hasForgotten(node))',
+    'filter(remembers)',
+  ),
+  'generation-after-a-short-lapse': caughtBy(
+    'ejectionJustMissed',
+    `${RECORD}/coordinator.ts`,
+    'this.#unreached.includes(node)',
+    'false',
   ),
   'waiting-for-a-full-node': caughtBy(
     'fullNodeKeepsItsCopy',

@@ -17,8 +17,8 @@ export interface Participant {
   readonly leaseMs: number;
   readonly ejects: boolean;
   readonly makesRecord: boolean;
-  /** Whether the others have had time to eject a node from that record's fleet while this process had no view. */
-  mayHaveMissedEjection(record: FleetRecord): boolean;
+  /** Whether the others have had time to eject the node from that record's fleet while this process had no view. */
+  mayHaveMissedEjection(record: FleetRecord, node: Node): boolean;
   isLeased(): boolean;
 }
 
@@ -58,13 +58,14 @@ async function mend(
   round: Round,
   highest: FleetRecord,
   records: readonly FleetRecord[],
-  { known, mayHaveMissedEjection, isLeased }: Participant,
+  participant: Participant,
 ): Promise<FleetRecord> {
+  const { known, isLeased } = participant;
   const leased = isLeased() ? known : undefined;
   const rivals = records.filter((each) => conflicts(each, highest) || (each === leased && outruns(highest, each)));
   if (rivals.length > 0) return startGeneration(round, highest, rivals);
   if (highest.pending) return highest;
-  if (mayHaveMissedEjection(highest) && (await restsOnMinority(round, highest))) return startGeneration(round, highest);
+  if (!isLeased() && (await mayHideEjection(round, highest, participant))) return startGeneration(round, highest);
   const merged = mergeNews(highest, records, round.now());
   if (!isLeased() && (await isUnattested(round, highest))) {
     // A pause would make a test suite that flushes its one server bypass the cache after every idle moment.
@@ -86,21 +87,26 @@ async function startGeneration(round: Round, highest: FleetRecord, rivals: Fleet
 }
 
 /**
- * Whether the nodes that still hold a record are so few that the others may have ejected them, and then forgotten:
+ * Whether a majority may have ejected some node, and then forgotten. A silent node counts too: once the record has
+ * been put back on the others, nothing would keep its old entries out when it returns.
  *
  *     a, b:  eject c, confirm a delete, restart empty
  *     c:     cut off                                   returns with the old record and the old entry
  */
-async function restsOnMinority(round: Round, record: FleetRecord): Promise<boolean> {
+async function mayHideEjection(round: Round, record: FleetRecord, participant: Participant): Promise<boolean> {
   const { members, copies } = round;
   const fleet = readFleet(record);
   const nodes = await members.nodesOf(fleet);
   const isIn = (node: Node): boolean => !ejectedFrom(fleet).includes(node.id);
   const remembers = (node: Node): boolean => Boolean(copies.on(node)?.record && !copies.on(node)?.isRolledBack);
   const hasForgotten = (node: Node): boolean => round.answers([node]) && !remembers(node);
-  if (!record.ejects || nodes.length < LEAST_TO_EJECT || !nodes.filter(isIn).some(remembers)) return false;
+  if (!record.ejects || nodes.length < LEAST_TO_EJECT || !nodes.some(hasForgotten)) return false;
   const mayHaveEjected = (node: Node): boolean => hasForgotten(node) || (!round.answers([node]) && isIn(node));
-  return nodes.some(hasForgotten) && hasMajority(round, record, fleet, mayHaveEjected);
+  const suspects = nodes.filter(isIn).filter((node) => !hasForgotten(node));
+  for (const suspect of suspects.filter((node) => participant.mayHaveMissedEjection(record, node))) {
+    if (await hasMajority(round, record, fleet, (node) => node !== suspect && mayHaveEjected(node))) return true;
+  }
+  return false;
 }
 
 /** Whether the nodes that would know of a later record have forgotten: all of them, or most with the rest silent. */

@@ -71,6 +71,8 @@ export class Coordinator implements View {
   #unrecorded: FleetRecord | undefined;
   /** The nodes that answered in the last round. */
   #answering: readonly Node[] = [];
+  /** The nodes that did not answer in the round that gave the last view lease. */
+  #unreached: readonly Node[] = [];
   /** The first failure of a node in the last round. Nodes report their own failures. */
   #nodeFailure: RingwayError | undefined;
   /** Whether the next call renews the lease. */
@@ -247,9 +249,7 @@ export class Coordinator implements View {
         leaseMs: this.#settings.leaseMs,
         ejects: this.upkeep?.ejects === true,
         makesRecord: this.upkeep !== undefined,
-        // A record that has just been made may be on its way to the other nodes.
-        mayHaveMissedEjection: ({ assertedAt }) =>
-          this.upkeep?.canEjectWithin(Math.min(this.#lease.lapsedMs, round.now() - assertedAt)) === true,
+        mayHaveMissedEjection: (highest, node) => this.#mayHaveMissedEjection(highest, node),
         isLeased: () => this.#lease.isValid,
       });
       record &&= await this.#stepper.run(record, round, {
@@ -273,6 +273,15 @@ export class Coordinator implements View {
       this.#nodeFailure = round.copies.failure;
       this.#fleet.keep(inUse ?? round.copies.nodes);
     }
+  }
+
+  #mayHaveMissedEjection({ assertedAt, leaseMs }: FleetRecord, node: Node): boolean {
+    // The vote on a node that was already down may have been about to fall due.
+    if (this.#unreached.includes(node)) return true;
+    // A process that ejects nothing knows only that the others wait for a view lease at least.
+    const ejectAfterMs = this.upkeep?.ejects ? this.upkeep.ejectAfterMs : leaseMs;
+    // A record that has just been made may be on its way to the other nodes.
+    return Math.min(this.#lease.lapsedMs, this.#fleet.clock.now() - assertedAt) >= ejectAfterMs;
   }
 
   /** The hosts of a list that a command has replaced may be gone for good, so they are no longer asked. */
@@ -315,6 +324,7 @@ export class Coordinator implements View {
       throw noQuorum(round);
     }
     this.#settings.directory.aliases.keepFor(await this.#members.idsOf(...sidesOf(record)));
+    this.#unreached = round.copies.nodes.filter((node) => !round.copies.on(node));
     await this.#route(record, sent);
   }
 

@@ -49,9 +49,8 @@ export class Upkeep {
     return this.#settings.ejectAfterMs < Infinity;
   }
 
-  /** Whether a node can be ejected within this time. */
-  canEjectWithin(ms: number): boolean {
-    return ms >= this.#settings.ejectAfterMs;
+  get ejectAfterMs(): number {
+    return this.#settings.ejectAfterMs;
   }
 
   /** Casts this process's votes, and gives the record that they lead to, which mostly is the same. */
