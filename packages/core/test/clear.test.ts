@@ -1,6 +1,6 @@
 import { createCache } from 'ringway';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { BARE, evict, KEY } from './record-rig.ts';
+import { BARE, busy, evict, KEY, KEYS, setAll, valuesIn } from './record-rig.ts';
 import { createRig, heldLoader, numbered, watch } from './rig.ts';
 
 async function openTwo(options = {}, url = 'memory://a,b,c') {
@@ -159,6 +159,110 @@ describe('clear() without clearable', () => {
       for (const value of [7, 8]) void cache.set('k', value);
       expect([await cache.clear(), await cache.get('k')]).toEqual([CONFIRMED, undefined]);
     }
+  });
+});
+
+describe('clear() while the record changes', () => {
+  const PACE = { ejectAfter: 2000, switchFor: 2000 };
+
+  /** Clears while both processes read, and gives what each finds the moment that the clear is confirmed. */
+  async function clearAndRead({ first, second, clock }) {
+    const cleared = watch(first.clear());
+    for (let passed = 0; cleared.pending && passed < 10_000; passed += 100) {
+      await Promise.all([valuesIn(first), valuesIn(second)]);
+      await clock.advance(100);
+    }
+    return [cleared.value, await valuesIn(second), await valuesIn(first)];
+  }
+
+  it.each([0, 1500, 2500, 3500])('is confirmed %i ms after a node dies, and outlasts its return', async (ms) => {
+    const rig = await openTwo(PACE);
+    const { first, second } = rig;
+    await setAll(second, 'old');
+    rig.fail({ node: 'c' });
+    await valuesIn(second);
+    await rig.clock.advance(ms);
+    expect(await clearAndRead(rig)).toEqual([CONFIRMED, new Set(), new Set()]);
+    await busy(rig, [first, second], 5);
+    expect(first.stats().record.ejected).toEqual(['c']);
+    rig.heal();
+    await busy(rig, [first, second], 10);
+    expect([await valuesIn(await rig.open()), first.stats().record]).toEqual([
+      new Set(),
+      { generation: 1, epoch: 2, viewLeaseMs: 1000 },
+    ]);
+  });
+
+  it.each(['announce', 'switch', 'drain'])('in %s of a return takes the copies with it', async (phase) => {
+    const rig = await openTwo(PACE);
+    const { first, second } = rig;
+    rig.fail({ node: 'c' });
+    await busy(rig, [first, second], 8);
+    await setAll(second, 'old');
+    rig.heal();
+    for (let passed = 0; second.stats().phase !== phase && passed < 10_000; passed += 250) {
+      await valuesIn(second);
+      await rig.clock.advance(250);
+    }
+    expect([second.stats().phase, await valuesIn(second)]).toEqual([phase, new Set(['old'])]);
+    expect(await clearAndRead(rig)).toEqual([CONFIRMED, new Set(), new Set()]);
+    await busy(rig, [first, second], 6);
+    await setAll(first, 'new');
+    expect([second.stats().phase, await valuesIn(second)]).toEqual([undefined, new Set(['new'])]);
+  });
+
+  it('is carried into a generation that starts during its wait', async () => {
+    const rig = await openTwo(PACE);
+    await setAll(rig.second, 'old');
+    await busy(rig, [rig.first, rig.second], 3);
+    const cleared = watch(rig.first.clear());
+    await rig.settle();
+    await evict(rig, 'ab');
+    const third = await rig.open();
+    await busy(rig, [rig.first, rig.second, third], 5);
+    expect([cleared.value, third.stats().record.generation]).toEqual([CONFIRMED, 2]);
+    await third.set(KEYS[0], 'new');
+    expect(await valuesIn(rig.second)).toEqual(new Set(['new']));
+  });
+
+  it("is not confirmed early when another process's news takes the place of its own", async () => {
+    const { first, second, open, clock, settle, ...rig } = await openTwo();
+    const [reader, rows] = [await open(), first.namespace('rows')];
+    await reader.namespace('rows').set('k', 'old');
+    const cleared = watch(rows.clear());
+    await clock.advance(10);
+    await evict(rig, 'abc');
+    for (const name of 'xy') {
+      watch(second.namespace(name).clear());
+      await settle();
+    }
+    watch(first.namespace('z').clear());
+    for (let passed = 0; cleared.pending && passed < 10_000; passed += 100) await clock.advance(100);
+    expect([cleared.value, await reader.namespace('rows').get('k')]).toEqual([CONFIRMED, undefined]);
+  });
+
+  it('reaches what a rival record has stamped with the same epoch', async () => {
+    const { first, second, clock, settle, ended, ...rig } = await openTwo();
+    await busy({ clock }, [first, second], 2);
+    await first.get('idle');
+    watch(second.namespace('other').clear());
+    await settle();
+    await second.namespace('rows').set('k', 'old');
+    await evict(rig, 'abc');
+    const cleared = first.namespace('rows').clear();
+    await settle();
+    watch(first.namespace('more').clear());
+    expect([await ended(cleared), await second.namespace('rows').get('k')]).toEqual([CONFIRMED, undefined]);
+  });
+
+  it('does not make setNodes think that its change was replaced', async () => {
+    const { first, second, ended, settle } = await openTwo();
+    const changes = [first.setNodes('memory://a,b,c,d')];
+    await settle();
+    watch(first.clear());
+    await settle();
+    changes.push(second.setNodes('memory://a,b,c,d'));
+    expect(await ended(Promise.all(changes))).toEqual([undefined, undefined]);
   });
 });
 

@@ -71,6 +71,16 @@ const PLOTS: Readonly<Record<string, Plot>> = {
       call(2400, R, 'getMany');
     },
   },
+  clearReplacedByRival: {
+    nodes: ['m', 'a'],
+    lay({ call, step }) {
+      call(100, P, 'getOrLoadMany');
+      for (const slot of [P, Q, R]) call(1000, slot, 'getMany');
+      call(1040, P, 'clear', R, 'getMany');
+      step({ kind: 'forget', servers: ['m', 'a'], atMs: 1075 });
+      for (const atMs of [1080, 1110]) call(atMs, Q, 'clear');
+    },
+  },
   clearDuringChange: {
     switchForMs: 600,
     lay({ call, propose, chance }) {

@@ -15,6 +15,12 @@ export default {
     'true',
   ),
   'clear-waits-out-view-leases': caughtBy('clearOnLastView', 'fleet/namespaces.ts', ' && tells(seen, news)', ''),
+  'clear-waits-anew-after-a-rival': caughtBy(
+    'clearReplacedByRival',
+    'fleet/namespaces.ts',
+    ' && last.newsSince === record.newsEnded',
+    '',
+  ),
   'view-before-reads': caughtBy(
     'readAfterSleep',
     'fleet/record/coordinator.ts',

@@ -114,8 +114,10 @@ export class Namespaces {
     const last = this.#record;
     const differs = (field: ListName | 'cleared'): boolean =>
       JSON.stringify(last?.[field]) !== JSON.stringify(record[field]);
+    // Other news may follow in the same round. It may also have replaced the last record's as its rival, unseen.
+    const hasEnded = last?.newsSince !== undefined && last.newsSince === record.newsEnded;
     if (record.newsSince === undefined) this.#seen = record;
-    else if (last?.newsSince !== undefined && last.newsSince !== record.newsSince) this.#seen = last;
+    else if (hasEnded && last.newsSince !== record.newsSince) this.#seen = last;
     this.#record = record;
     this.#floors = floors;
     if (differs('clearable') || differs('filtered')) this.version++;

@@ -20,6 +20,7 @@ import {
   isBoundFor,
   isMoving,
   isSameList,
+  newFleet,
   type Proposal,
   progressTo,
   readFleet,
@@ -176,7 +177,8 @@ export class Coordinator implements View {
   /** Proposes, and resolves once reads use the proposed fleet. */
   async change(proposal: Proposal): Promise<void> {
     await this.propose(proposal);
-    const { epoch } = this.record as FleetRecord;
+    // The record's own epoch also counts clears, and so can be past that of the change.
+    const { epoch } = newFleet(this.record as FleetRecord);
     await this.until((record) => {
       const progress = progressTo(record, proposal, epoch);
       if (progress !== 'replaced') return progress === 'read';

@@ -67,13 +67,14 @@ export function addNews(record: FleetRecord, all: readonly News[], now: number):
 
 /** Every process must have seen the record. */
 export function endNews(record: FleetRecord): FleetRecord {
-  return record.newsSince === undefined ? record : revise(record, { newsSince: undefined });
+  const { newsSince } = record;
+  return newsSince === undefined ? record : revise(record, { newsSince: undefined, newsEnded: newsSince });
 }
 
 /**
  * Adds to the highest record what only the others tell, as after two processes wrote different nodes at once. A floor
- * is laid anew, since the highest may have used its epoch for something else. Those of another generation are not
- * needed: a new one trusts no older entry.
+ * that either record lacks is laid anew, since that record may have stamped entries with the floor's epoch. Those of
+ * another generation are not needed: a new one trusts no older entry.
  */
 export function mergeNews(highest: FleetRecord, others: readonly FleetRecord[], now: number): FleetRecord {
   const missing: News[] = [];
@@ -81,18 +82,21 @@ export function mergeNews(highest: FleetRecord, others: readonly FleetRecord[], 
     if (other === highest) continue;
     for (const kind of LISTS) missing.push(...(other[kind] ?? []).map((path) => ({ kind, path })));
     if (other.id !== highest.id || other.generation !== highest.generation) continue;
-    const floors = new Map(highest.cleared?.map((floor) => [floor.path, floor]));
-    for (const { path, epoch, since } of other.cleared ?? []) {
-      const floor = floors.get(path);
-      if (!floor || floor.epoch < epoch || floor.since < since) missing.push({ kind: 'cleared', path });
-    }
+    const overtaken = lackedBy(other, highest).filter(({ epoch }) => epoch <= other.epoch);
+    for (const { path } of [...lackedBy(highest, other), ...overtaken]) missing.push({ kind: 'cleared', path });
   }
   const latest = Math.max(now, ...others.flatMap(({ cleared = [] }) => cleared.map(({ since }) => since)));
-  return withNews(
-    highest,
-    missing.filter((news) => !tells(highest, news)),
-    latest,
-  );
+  const untold = missing.filter((news) => !tells(highest, news));
+  return untold.length === 0 ? highest : { ...withNews(highest, untold, latest), newsEnded: undefined };
+}
+
+/** The floors of `other` that `record` does not have, or has lower. */
+function lackedBy(record: FleetRecord, other: FleetRecord): Cleared[] {
+  const floors = new Map(record.cleared?.map((floor) => [floor.path, floor]));
+  return (other.cleared ?? []).filter(({ path, epoch, since }) => {
+    const floor = floors.get(path);
+    return !floor || floor.epoch < epoch || floor.since < since;
+  });
 }
 
 function withNews(record: FleetRecord, news: readonly News[], now: number): FleetRecord {

@@ -108,6 +108,8 @@ export interface FleetRecord {
   readonly filtered?: readonly string[] | undefined;
   /** When those three lists began to hold something that not every process has seen. */
   readonly newsSince?: number | undefined;
+  /** The `newsSince` of the latest news that every process has seen, unless a rival record has been merged in since. */
+  readonly newsEnded?: number | undefined;
   readonly pending?: Pending | undefined;
   /** In a reset: the other fleets in use, whose processes must hear of it. */
   readonly rivals?: readonly Side[] | undefined;
@@ -181,7 +183,7 @@ export function replacedIn({ links, next, replaced = [] }: FleetRecord): List[] 
   return [...replaced, ...earlier].filter((list) => !isSameList(list, commanded));
 }
 
-/** How far a proposal has come that was recorded in `epoch`. */
+/** How far a proposal has come. `epoch` is that of the last link when the proposal had been recorded. */
 export function progressTo(record: FleetRecord, side: List, epoch: number): 'waiting' | 'read' | 'replaced' {
   const isIt = (link: Link): boolean => isSameList(link, side) && link.epoch >= epoch;
   const read = readFleet(record);
