@@ -1,27 +1,67 @@
-import { availableParallelism } from 'node:os';
-import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { sharedConfig } from './test/vitest/shared-config.ts';
 
-const packages = fileURLToPath(new URL('packages', import.meta.url));
+/** The packages whose tests open no server of their own, and leave nothing behind in the process. */
+const IN_MEMORY = 'packages/{core,local,memcached,next,options,postgres,redis,ring,wire,wiring}/test/**/*.test.ts';
 
+/** Thousands of seeds, and the planted faults. */
+const LONG_MODEL = ['test/simulation/promise.test.ts', 'test/simulation/safeguards.test.ts'];
+
+/** How the servers themselves fail, restart and fill up. Valkey may differ from Redis here, so CI runs these on both. */
+const LONG_REDIS = [
+  'test/integration/failover.test.ts',
+  'test/integration/faults.test.ts',
+  'test/integration/group-addresses.test.ts',
+  'test/integration/restarts.test.ts',
+  'test/stores/large-values.test.ts',
+];
+
+/** The other matrices that wait out real deadlines, and the work on much data or in many processes. */
+const LONG_SERVERS = [
+  'packages/cli/test/purge.test.ts',
+  'packages/integrations/test/fake-timers.test.ts',
+  'test/bench/test/harness.test.ts',
+  'test/integration/absent-keys.test.ts',
+  'test/integration/cluster.test.ts',
+  'test/integration/coordination.test.ts',
+  'test/integration/deployments.test.ts',
+  'test/integration/discovery.test.ts',
+  'test/integration/load-path.test.ts',
+  'test/integration/loads.test.ts',
+  'test/integration/process.test.ts',
+  'test/integration/refresh.test.ts',
+  'test/integration/resharding.test.ts',
+  'test/integration/router-changes.test.ts',
+  'test/postgres/faults.test.ts',
+];
+
+// `npm test` runs the quick projects and `npm run test:long` the others. A file that is not listed above is quick.
 export default defineConfig({
-  resolve: {
-    alias: [
-      { find: '@ringway/test-postgres', replacement: `${packages}/../test/postgres-server/src/index.ts` },
-      { find: /^@ringway\/integrations\/(.+)$/, replacement: `${packages}/integrations/src/$1.ts` },
-      { find: /^@ringway\/(.+)$/, replacement: `${packages}/$1/src/index.ts` },
-      { find: /^ringway$/, replacement: `${packages}/ringway/src/index.ts` },
-      { find: /^ringway\/(.+)$/, replacement: `${packages}/ringway/src/entries/$1.ts` },
-    ],
-  },
+  ...sharedConfig,
   test: {
-    include: ['packages/*/test/**/*.test.ts', 'test/**/*.test.ts'],
-    // Debian keeps saslpasswd2 in /usr/sbin, which only root has on its PATH.
-    env: { PATH: `${process.env.PATH}:/usr/sbin` },
-    testTimeout: 30_000,
-    hookTimeout: 120_000,
-    expect: { poll: { timeout: 10_000, interval: 20 } },
-    // Test files start servers and child processes, which need cores too; they also wait a lot, so three always overlap.
-    maxWorkers: Math.max(3, Math.floor(availableParallelism() / 2)),
+    ...sharedConfig.test,
+    projects: [
+      {
+        extends: true,
+        // A process for each file would cost more than these tests do.
+        test: {
+          name: 'quick-memory',
+          include: [IN_MEMORY],
+          isolate: false,
+          setupFiles: 'test/vitest/fresh-modules.ts',
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: 'quick-servers',
+          include: ['packages/*/test/**/*.test.ts', 'test/**/*.test.ts'],
+          exclude: ['**/node_modules/**', IN_MEMORY, ...LONG_MODEL, ...LONG_REDIS, ...LONG_SERVERS],
+        },
+      },
+      { extends: true, test: { name: 'long-model', include: LONG_MODEL } },
+      { extends: true, test: { name: 'long-redis', include: LONG_REDIS } },
+      { extends: true, test: { name: 'long-servers', include: LONG_SERVERS } },
+    ],
   },
 });

@@ -16,7 +16,7 @@ jobs:
   tests:
     name: Node ${{ matrix.node }} on ${{ matrix.runtime }} ${{ matrix.redis-image }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 45
     strategy:
       fail-fast: false
       matrix:
@@ -33,6 +33,7 @@ jobs:
         with:
           node-version: ${{ matrix.node }}
       - run: npm test
+      - run: npm run test:long
 
   package:
     name: Lint, types, package, release and examples

@@ -88,7 +88,8 @@ describe.each(KINDS)('$name', (kind) => {
     onTestFinished(() => void job.kill());
     const [said, exited] = [[], once(job, 'exit')];
     job.on('message', (message) => said.push(message));
-    await expect.poll(() => said).toEqual([{ confirmed: false }]);
+    await once(job, 'message');
+    expect(said).toEqual([{ confirmed: false }]);
     // Longer than close() would have waited.
     await sleep(1500);
     await proxy.heal();

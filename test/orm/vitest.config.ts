@@ -1,5 +1,5 @@
 import { defineConfig } from 'vitest/config';
-import base from '../../vitest.config.ts';
+import { sharedConfig as base } from '../vitest/shared-config.ts';
 
 export default defineConfig({
   ...base,

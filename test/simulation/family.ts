@@ -32,7 +32,7 @@ export interface Family<S extends Scenario = Scenario> {
   /** Plain data that depends on the seed alone. A failure is shrunk by leaving out any of its steps. */
   draw(seed: number): S;
   parts?(world: World<S>): Parts<S>;
-  /** How many seeds `npm test` plays. */
+  /** How many seeds `npm run test:long` plays. */
   readonly quickSeeds: number;
   /** The least that those seeds must give each check to judge. A name that the common checks lack starts at 0. */
   readonly floors: Readonly<Record<string, number>>;
