@@ -33,7 +33,7 @@ spec:
       containers:
         - name: memcached
           image: memcached:1.6
-          args: ['--memory-limit=1024']
+          args: ["--memory-limit=1024"]
           ports:
             - { name: memcache, containerPort: 11211 }
           readinessProbe:
