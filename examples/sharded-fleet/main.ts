@@ -19,6 +19,7 @@ async function deploy(...fleet: Box[]): Promise<Cache<number>> {
   const url = `memcached://${fleet.map((box) => box.address).join(',')}`;
   const cache = await createCache<number>(url, { timeout: '1s', ...PACE });
   cache.on('node', ({ node, state }) => console.log(`    · ${node} is ${state}`));
+  cache.on('error', (error) => console.log(`    · ${error.message}`));
   cache.on('phase', ({ phase }) => console.log(`    · ${phase ? `phase: ${phase}` : 'the change is complete'}`));
   return cache;
 }
