@@ -8,8 +8,6 @@ export interface Context {
   stdin(): Io['stdin'];
   /** Takes over the first SIGTERM or SIGINT from now on, and aborts on it. A second one ends the process. */
   stopSignal(): AbortSignal;
+  /** A command sets this when it has a result to print, but its work failed. */
+  hasFailed: boolean;
 }
-
-export const EXIT = { ok: 0, failed: 1, badInput: 2 } as const;
-
-export type ExitCode = (typeof EXIT)[keyof typeof EXIT];

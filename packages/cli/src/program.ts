@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import manifest from '../../../package.json' with { type: 'json' };
-import type { Context, ExitCode } from './command.ts';
+import type { Context } from './command.ts';
 import { CODES_HELP } from './doctor/codes.ts';
 import { doctor } from './doctor/doctor.ts';
 import { inspect } from './inspect/inspect.ts';
@@ -13,15 +13,17 @@ import { clear, deleteKeys, invalidate } from './purge/commands.ts';
 import { reshard } from './reshard/reshard.ts';
 import { simulate } from './simulate/simulate.ts';
 import { stats } from './stats/stats.ts';
-import { FORMATS } from './trace/index.ts';
+import { FORMATS } from './trace/read-trace.ts';
 
 const URL_HELP = `
 A URL is the one that the application uses, with its parameters. Quote it:
   ringway doctor 'memcached://a:11211,b:11211?replicas=2'
 Where it is left out, it comes from CACHE_URL.`;
 
-/** The commands and their flags. `finish` gets the exit code of the one that ran. */
-export function createProgram(context: Context, finish: (code: ExitCode) => void): Command {
+const KEYS_OR_INPUT = ['[KEY...]', 'or - to read them from standard input, one per line'] as const;
+
+/** The commands and their flags. */
+export function createProgram(context: Context): Command {
   const program = new Command('ringway')
     .description('Look into a cache fleet, purge it, and change it.')
     .version(manifest.version)
@@ -32,17 +34,17 @@ export function createProgram(context: Context, finish: (code: ExitCode) => void
   takingKeys(connecting(program.command('locate')))
     .description('show which nodes hold each key')
     .argument('<KEY...>')
-    .action(async (args, flags) => finish(await locate(args, flags, context)));
+    .action((args, flags) => locate(args, flags, context));
 
   takingKeys(asCache(program.command('inspect')))
     .description("show a key's value, age and tags on each node")
-    .argument('[KEY...]', 'or - to read them from standard input, one per line')
-    .action(async (args, flags) => finish(await inspect(args, flags, context)));
+    .argument(...KEYS_OR_INPUT)
+    .action((args, flags) => inspect(args, flags, context));
 
   takingKeys(purging(program.command('delete')))
     .description('invalidate keys')
-    .argument('[KEY...]', 'or - to read them from standard input, one per line')
-    .action(async (args, flags) => finish(await deleteKeys(args, flags, context)));
+    .argument(...KEYS_OR_INPUT)
+    .action((args, flags) => deleteKeys(args, flags, context));
 
   purging(program.command('invalidate'))
     .usage('[URL] --tag TAG')
@@ -50,14 +52,14 @@ export function createProgram(context: Context, finish: (code: ExitCode) => void
     .argument('[URL...]')
     .option('-t, --tag <tag>', 'repeat it for more, or give - to read them from standard input', collect)
     .option('-n, --namespace <name>', 'changes nothing, since a tag reaches every namespace', collect)
-    .action(async (args, flags) => finish(await invalidate(args, flags, context)));
+    .action((args, flags) => invalidate(args, flags, context));
 
   purging(program.command('clear'))
     .usage('[URL] [-n NAME]')
     .description('invalidate a namespace, or the whole cache')
     .argument('[URL...]')
     .option('-n, --namespace <name>', 'repeat it for a nested one (default: the root)', collect)
-    .action(async (args, flags) => finish(await clear(args, flags, context)));
+    .action((args, flags) => clear(args, flags, context));
 
   connecting(program.command('plan'))
     .usage('[FROM_URL] TO_URL')
@@ -65,27 +67,27 @@ export function createProgram(context: Context, finish: (code: ExitCode) => void
     .argument('<TO_URL...>')
     .option('--svg <file>', 'draw the ring and its moving arcs')
     .option('--record', "also ask the old fleet's nodes for their record; otherwise none is contacted")
-    .action(async (urls, flags) => finish(await plan(urls, flags, context)));
+    .action((urls, flags) => plan(urls, flags, context));
 
   connecting(program.command('reshard'))
     .usage('[FROM_URL] TO_URL')
     .description('change a running fleet, and follow it to the end')
     .argument('<TO_URL...>')
     .option('--switch-for <duration>', "how long misses are copied from the old fleet (default: the URL's, or 5m)")
-    .action(async (urls, flags) => finish(await reshard(urls, flags, context)));
+    .action((urls, flags) => reshard(urls, flags, context));
 
   connecting(program.command('doctor').usage('[URL]').argument('[URL]'))
     .description("check each node's health and settings")
     .option('--read-only', 'do not write the short-lived key that tests writes and CAS')
     .addHelpText('after', CODES_HELP)
-    .action(async (url, flags) => finish(await doctor(url, flags, context)));
+    .action((url, flags) => doctor(url, flags, context));
 
   connecting(program.command('stats').usage('[URL]').argument('[URL]'))
     .description('show hit ratio, memory, evictions and skew')
     .option('-w, --watch', 'repeat, and count from one round to the next')
     .option('--interval <duration>', 'the pause between rounds; implies --watch (default: 2s)')
     .option('--rounds <number>', "stop after this many rounds, with the last one's exit code; implies --watch")
-    .action(async (url, flags) => finish(await stats(url, flags, context)));
+    .action((url, flags) => stats(url, flags, context));
 
   program
     .command('simulate')
@@ -101,13 +103,13 @@ export function createProgram(context: Context, finish: (code: ExitCode) => void
       'what separates the columns, such as ; or tab or space (default: as in the first line)',
     )
     .option('--format <name>', FORMATS.join(', '))
-    .action(async (trace, flags) => finish(await simulate(trace, flags, context)));
+    .action((trace, flags) => simulate(trace, flags, context));
 
-  addOutboxCommands(program, context, finish);
+  addOutboxCommands(program, context);
   return program;
 }
 
-function addOutboxCommands(program: Command, context: Context, finish: (code: ExitCode) => void): void {
+function addOutboxCommands(program: Command, context: Context): void {
   const outbox = ['--outbox <name>', "the outbox's name (default: ringway)"] as const;
   const database = [
     '--database <url>',
@@ -122,7 +124,7 @@ function addOutboxCommands(program: Command, context: Context, finish: (code: Ex
     .option(...outbox)
     .option('--poll-interval <duration>', 'how often to look for rows if no notification comes (default: 1s)')
     .option('--report-every <duration>', 'how often to print the counts and the backlog (default: 1m)')
-    .action(async (urls, flags) => finish(await relay(urls, flags, context)));
+    .action((urls, flags) => relay(urls, flags, context));
 
   program
     .command('backlog')
@@ -131,7 +133,7 @@ function addOutboxCommands(program: Command, context: Context, finish: (code: Ex
     .argument('[DATABASE_URL]')
     .option(...database)
     .option(...outbox)
-    .action(async (url, flags) => finish(await backlog(url, flags, context)));
+    .action((url, flags) => backlog(url, flags, context));
 
   program
     .command('outbox-sql')
@@ -149,7 +151,7 @@ function addOutboxCommands(program: Command, context: Context, finish: (code: Ex
     .option('-n, --namespace <name>', "the keys' namespace; repeat it for a nested one", collect)
     .option('--schema <name>', "the table's schema (default: found on the search_path)")
     .option('--replace', "remove the table's other watches of this namespace")
-    .action((table, flags) => finish(outboxSql(table, flags, context)));
+    .action((table, flags) => outboxSql(table, flags, context));
 }
 
 function connecting(command: Command): Command {

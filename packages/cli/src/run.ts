@@ -1,25 +1,26 @@
 import { messageOf, RingwayError } from '@ringway/contract';
 import { CommanderError } from 'commander';
-import { EXIT, type ExitCode } from './command.ts';
 import { createProgram } from './program.ts';
 import { type Io, Terminal } from './terminal/terminal.ts';
 import { UsageError } from './usage-error.ts';
 
+const EXIT = { ok: 0, failed: 1, badInput: 2 } as const;
 const STOP_SIGNALS = ['SIGTERM', 'SIGINT'] as const;
 const MAY_HOLD_PASSWORD = /@|%40|(?:pass\w*|pwd|auth|secret)=/i;
 
 /** Runs the command line `args`, and gives its exit code. It reports every failure itself. */
-export async function run(args: readonly string[], io: Io): Promise<ExitCode> {
+export async function run(args: readonly string[], io: Io): Promise<number> {
   // Known before parsing, so that a line that cannot be parsed is answered in JSON too.
   const json = args.slice(0, args.includes('--') ? args.indexOf('--') : undefined).includes('--json');
   const terminal = new Terminal(io, json);
-  let exitCode: ExitCode = EXIT.ok;
-  const program = createProgram(
-    { terminal, env: io.env, stdin: () => io.stdin, stopSignal: () => stopSignalOf(io) },
-    (code) => {
-      exitCode = code;
-    },
-  );
+  const context = {
+    terminal,
+    env: io.env,
+    stdin: () => io.stdin,
+    stopSignal: () => stopSignalOf(io),
+    hasFailed: false,
+  };
+  const program = createProgram(context);
   for (const command of [program, ...program.commands]) {
     command.exitOverride().configureOutput({
       writeOut: (help) => io.stdout.write(help),
@@ -29,7 +30,7 @@ export async function run(args: readonly string[], io: Io): Promise<ExitCode> {
   }
   try {
     await program.parseAsync(args, { from: 'user' });
-    return exitCode;
+    return context.hasFailed ? EXIT.failed : EXIT.ok;
   } catch (thrown) {
     if (thrown instanceof CommanderError && thrown.exitCode === 0) return EXIT.ok;
     const error = thrown instanceof CommanderError ? asUsageError(thrown) : thrown;

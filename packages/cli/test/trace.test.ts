@@ -4,9 +4,9 @@ import { writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
+import { MAX_KEY_LENGTH } from '@ringway/options';
 import { afterAll, describe, expect, it } from 'vitest';
-import { MAX_KEY_LENGTH } from '../src/input/lines.ts';
-import { readTrace, replay } from '../src/trace/index.ts';
+import { readTrace, replay } from '../src/index.ts';
 
 const directory = mkdtempSync(join(tmpdir(), 'ringway-trace-'));
 afterAll(() => rmSync(directory, { recursive: true }));

@@ -31,6 +31,9 @@ export interface NamespaceOptions extends CallOptions {
   readonly maxQueuedLoads?: number | undefined;
 }
 
+/** An add goes by the size of the block that it finds, and does nothing where there is none, so any size serves. */
+export const ANY_FILTER = { filter: { capacity: 1 } };
+
 const FILTER_READERS = {
   capacity: wholeNumber(1),
   errorRate: numberWhere('a share from 0.000000001 to 0.5, such as 0.01', (rate) => rate >= 1e-9 && rate <= 0.5),

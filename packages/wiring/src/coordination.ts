@@ -106,7 +106,7 @@ export class Coordination implements Changer {
     this.#sides.name(nodes);
     // What the URL leaves out is taken from the record as it is now.
     await this.join();
-    const proposal = this.proposalOf(nodes, given, false);
+    const proposal = this.proposalOf(nodes, given);
     await this.coordinator.change(proposal);
     if (this.#settings.discover) return;
     this.#sides.want(nodes, settingsOf(proposal.ring));
@@ -114,9 +114,9 @@ export class Coordination implements Changer {
   }
 
   /** Also makes the nodes known as ones that may be sent their logins. */
-  proposalOf(nodes: readonly NodeAddress[], given: RouterSettings, discovered: boolean): Proposal {
+  proposalOf(nodes: readonly NodeAddress[], given: RouterSettings): Proposal {
     this.#sides.name(nodes);
-    return this.#describe(nodes, given, discovered);
+    return this.#describe(nodes, given, false);
   }
 
   #describe(nodes: readonly NodeAddress[], given: RouterSettings, discovered: boolean): Proposal {

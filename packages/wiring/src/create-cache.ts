@@ -3,13 +3,13 @@ import { type Cache, Engine, ScopedCache } from '@ringway/core';
 import {
   CACHE_READERS,
   type CacheOptions,
+  type CacheSettings,
   type Configuration,
   checkTier,
   DEFAULTS,
   type FleetUrl,
   formatFleetUrl,
   parseFleetUrl,
-  type RouterSettings,
   readConfiguration,
 } from '@ringway/options';
 import { loadHash, nodeName } from '@ringway/ring';
@@ -29,16 +29,11 @@ import { openFleet, storeSettingsOf } from './open-fleet.ts';
  * ```
  */
 export function createCache<V = unknown>(url: FleetUrl, options?: CacheOptions): Promise<Cache<V>> {
-  return detached(() => openCache<V>(url, options, false));
+  return detached(async () => openCache<V>(readConfiguration(CACHE_READERS, url, options, 'a cache'), false));
 }
 
-/** The same for a command, which must not change the fleet by having another list. */
-export function createCommandCache(url: FleetUrl, options?: CacheOptions): Promise<Cache> {
-  return openCache(url, options, true);
-}
-
-async function openCache<V>(url: FleetUrl, options: CacheOptions | undefined, isCommand: boolean): Promise<Cache<V>> {
-  const configuration = readConfiguration(CACHE_READERS, url, options, 'a cache');
+/** A command's cache follows the fleet's record, but must not change the fleet by having another list. */
+export async function openCache<V>(configuration: Configuration<CacheSettings>, isCommand: boolean): Promise<Cache<V>> {
   const { nodes, settings } = configuration;
   checkTier(nodes, settings);
   const {
@@ -76,10 +71,7 @@ async function openCache<V>(url: FleetUrl, options: CacheOptions | undefined, is
   }
 }
 
-async function loadBus(
-  url: FleetUrl,
-  { settings, urlContext }: Configuration<RouterSettings & { prefix?: string }>,
-): Promise<BusFactory> {
+async function loadBus(url: FleetUrl, { settings, urlContext }: Configuration<CacheSettings>): Promise<BusFactory> {
   const { nodes, query } = parseFleetUrl(url, { ...urlContext, what: 'bus' });
   const [address] = nodes;
   if (address?.backend !== 'redis' || (nodes.length > 1 && !address.group) || Object.keys(query).length > 0) {

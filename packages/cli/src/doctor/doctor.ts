@@ -1,8 +1,9 @@
-import { formatFleetUrl } from '@ringway/options';
+import { DEFAULTS, formatFleetUrl } from '@ringway/options';
 import { storeSettingsOf } from '@ringway/wiring';
-import { type Context, EXIT, type ExitCode } from '../command.ts';
+import type { Context } from '../command.ts';
+import { urlOrDefault } from '../fleet/arguments.ts';
 import { expandGroups } from '../fleet/groups.ts';
-import { readUrl, urlOrDefault, withFleet } from '../fleet/read-url.ts';
+import { readUrl } from '../fleet/read-url.ts';
 import { readRecord } from '../fleet/record.ts';
 import { showRecord } from '../fleet/record-report.ts';
 import { type ConnectionFlags, labelOf, listServers, visitAll } from '../fleet/servers.ts';
@@ -39,7 +40,7 @@ const REDIS_COLUMNS: readonly Column<Examination>[] = [
   { title: 'Cluster', cell: ({ settings }) => yesOrNo(settings.cluster) },
 ];
 
-export async function doctor(url: string | undefined, flags: DoctorFlags, context: Context): Promise<ExitCode> {
+export async function doctor(url: string | undefined, flags: DoctorFlags, context: Context): Promise<void> {
   const { terminal } = context;
   const configuration = readUrl(urlOrDefault(url, context));
   const { settings } = configuration;
@@ -47,9 +48,7 @@ export async function doctor(url: string | undefined, flags: DoctorFlags, contex
   const servers = await expandGroups(listed);
   const demands = {
     timeoutMs: storeSettingsOf(settings).timeoutMs,
-    maxValueBytes: await withFleet(configuration, ({ maxValueBytes }) =>
-      Math.min(maxValueBytes, settings.chunkBytes ?? Infinity),
-    ),
+    maxValueBytes: Math.min(settings.maxValueBytes ?? DEFAULTS.maxValueBytes, settings.chunkBytes ?? Infinity),
     readOnly: flags.readOnly === true,
   };
   const nodes = await visitAll(servers, (server) => examine(server, demands));
@@ -62,7 +61,7 @@ export async function doctor(url: string | undefined, flags: DoctorFlags, contex
     show(nodes, terminal);
     if (record) showRecord(record, terminal);
   });
-  return ok ? EXIT.ok : EXIT.failed;
+  context.hasFailed = !ok;
 }
 
 function show(nodes: readonly Examination[], terminal: Terminal): void {

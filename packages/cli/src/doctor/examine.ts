@@ -1,12 +1,11 @@
 import { askFacts, faultOf } from '../fleet/facts.ts';
-import type { Part } from '../fleet/groups.ts';
-import type { Role, Server } from '../fleet/servers.ts';
+import type { Label, Server } from '../fleet/servers.ts';
 import { assessInformant, explainAddress, isDispensable } from './group.ts';
 import { assessMemcached } from './memcached.ts';
 import { type Assessment, failure, type Problem, warning } from './problem.ts';
 import { assessRedis } from './redis.ts';
 import { problemOf } from './remedies.ts';
-import { type Trial, tryLease } from './trial.ts';
+import { tryLease } from './trial.ts';
 
 /** What the application asks of a node. */
 export interface Demands {
@@ -16,11 +15,7 @@ export interface Demands {
 }
 
 /** `undefined` is what could not be found out. */
-export interface Examination extends Assessment {
-  readonly node: string;
-  readonly role: Role;
-  /** In a cluster or a Sentinel group. */
-  readonly part: Part | undefined;
+export interface Examination extends Label, Assessment {
   readonly backend: string;
   readonly status: 'ok' | Problem['level'];
   /** Whether the node answered at all, if only to refuse. */
@@ -94,20 +89,9 @@ async function fillIn(found: Findings, server: Server, demands: Demands): Promis
   const mayTry = role !== 'bus' && membership?.part !== 'replica' && !demands.readOnly && !problems.some(isFailure);
   found.problems.push(...judgeLatency(facts.roundTripMs, demands.timeoutMs));
   if (!mayTry) return;
-  const trial = await tryLease(server);
-  found.cas = trial.cas;
-  found.problems.unshift(...judgeTrial(trial));
-}
-
-function judgeTrial({ cas, confirmed }: Trial): Problem[] {
-  if (!cas) {
-    const remedy = 'If a proxy is in between, list the servers behind it';
-    return [failure('NO_CAS', 'It did not keep to the condition of a write, and leases need that', remedy)];
-  }
-  if (confirmed) return [];
-  const message = 'A replica did not acknowledge a write in time, so no invalidation is confirmed';
-  const remedy = 'Mend the replica that is slow, detached or down. One that is listed as failed is not waited for';
-  return [failure('UNCONFIRMED', message, remedy)];
+  const problem = await tryLease(server);
+  found.cas = problem?.code !== 'NO_CAS';
+  if (problem) found.problems.unshift(problem);
 }
 
 function judgeLatency(latencyMs: number, timeoutMs: number): Problem[] {

@@ -37,13 +37,8 @@ export function assessMembership({ membership, address, settings }: Server, { in
     problems.push(warning('FULL_COVERAGE', message, 'Set cluster-require-full-coverage no on every node'));
   }
   if (shard.replicas.every(({ failed, isBystander }) => failed || isBystander)) {
-    problems.push(
-      warning(
-        'NO_REPLICA',
-        'It has no healthy replica that may be promoted, so nothing can take over from it',
-        'Give it a replica',
-      ),
-    );
+    const message = 'It has no healthy replica that may be promoted, so nothing can take over from it';
+    problems.push(warning('NO_REPLICA', message, 'Give it a replica'));
   } else if (settings.confirm === 'primary') {
     const message = 'With confirm=primary, a failover can bring back entries that were invalidated';
     problems.push(warning('PRIMARY_CONFIRMS', message, 'Leave confirm out, unless the cache may then be stale'));
@@ -64,13 +59,8 @@ export async function assessInformant(
   const own = primariesIn(await askShards([server.address], server));
   if (own === primariesIn(shards)) return [];
   const message = `It disagrees with the others, and names ${own || 'nothing'} as primary`;
-  return [
-    warning(
-      'DISAGREES',
-      message,
-      'If this outlasts a failover, check that it belongs to the same group and can reach it',
-    ),
-  ];
+  const remedy = 'If this outlasts a failover, check that it belongs to the same group and can reach it';
+  return [warning('DISAGREES', message, remedy)];
 }
 
 /** A server that does not answer may be sound, and known only by an address that leads nowhere from here. */

@@ -3,27 +3,32 @@ import { RESERVED_PREFIX, type Store } from '@ringway/contract';
 import { specOf } from '@ringway/wiring';
 import { holdsSlot, type Membership, slotFinder } from '../fleet/groups.ts';
 import type { Server } from '../fleet/servers.ts';
+import { failure, type Problem } from './problem.ts';
 
 /** The key outlasts a slow trial, and is soon gone if the trial breaks off. */
 const KEY_TTL_MS = 60_000;
 
-export interface Trial {
-  /** Whether the node kept to the conditions of the writes. */
-  readonly cas: boolean;
-  /** Whether the replicas that could take over from it acknowledged them. */
-  readonly confirmed: boolean;
-}
+const NO_CAS = failure(
+  'NO_CAS',
+  'It did not keep to the condition of a write, and leases need that',
+  'If a proxy is in between, list the servers behind it',
+);
+const UNCONFIRMED = failure(
+  'UNCONFIRMED',
+  'A replica did not acknowledge a write in time, so no invalidation is confirmed',
+  'Mend the replica that is slow, detached or down. One that is listed as failed is not waited for',
+);
 
 /**
  * Goes through a lease on a key of its own with the cache's adapter.
  * Settings alone would miss a user who may not run scripts, or a server that is out of memory.
  */
-export async function tryLease(server: Server): Promise<Trial> {
+export async function tryLease(server: Server): Promise<Problem | undefined> {
   const { address, settings, membership } = server;
   if (membership?.part === 'primary') return tryShard(server, membership);
   const store = (await specOf([address], {})).createStore(address, settings);
   try {
-    return { cas: await keepsConditions(store, newKey()), confirmed: true };
+    return (await keepsConditions(store, newKey())) ? undefined : NO_CAS;
   } finally {
     await store.close();
   }
@@ -32,7 +37,7 @@ export async function tryLease(server: Server): Promise<Trial> {
 async function tryShard(
   { address, settings }: Server,
   { seeds, shard }: Membership & { part: 'primary' },
-): Promise<Trial> {
+): Promise<Problem | undefined> {
   const slotOf = await slotFinder(address);
   let key = newKey();
   while (!holdsSlot(shard, slotOf(key) ?? 0)) key = newKey();
@@ -40,7 +45,8 @@ async function tryShard(
   try {
     await group.started;
     const receipt = group.openReceipt(key);
-    return { cas: await keepsConditions(group.shardOf(key).store, key), confirmed: await receipt.confirm() };
+    if (!(await keepsConditions(group.shardOf(key).store, key))) return NO_CAS;
+    return (await receipt.confirm()) ? undefined : UNCONFIRMED;
   } finally {
     await group.close();
   }

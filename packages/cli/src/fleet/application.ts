@@ -1,7 +1,7 @@
 import { RingwayError } from '@ringway/contract';
 import { type Cache, Keyspace } from '@ringway/core';
-import { CACHE_READERS, type CacheOptions, findOption, readConfiguration } from '@ringway/options';
-import { createCommandCache, isCoordinated } from '@ringway/wiring';
+import { CACHE_READERS, type CacheOptions, readConfiguration } from '@ringway/options';
+import { isCoordinated } from '@ringway/wiring';
 import type { Context } from '../command.ts';
 import { UsageError } from '../usage-error.ts';
 import { type CacheConfiguration, environmentSecret, readUrl } from './read-url.ts';
@@ -15,15 +15,9 @@ export interface ApplicationFlags extends ConnectionFlags {
   readonly namespace?: readonly string[];
 }
 
-/** What it takes to open the cache that an application has. */
-export interface Application {
-  readonly url: string;
-  readonly options: CacheOptions;
+/** What a command that comes and goes has found out about the application's cache. */
+export interface Visit {
   readonly configuration: CacheConfiguration;
-}
-
-/** The same for a command that comes and goes, with what it found out first. */
-export interface Visit extends Application {
   readonly servers: readonly Server[];
   /** That of the command's namespace. */
   readonly keyspace: Keyspace;
@@ -31,36 +25,38 @@ export interface Visit extends Application {
   readonly above: readonly Keyspace[];
 }
 
-/** Joins the URL with the flags and the environment, and with `own`, which overrides the URL. No node is contacted. */
+/** Joins the URL with the flags, the environment and `own`. It refuses a fleet that no command can reach, and contacts no node. */
 export async function readApplication(
-  given: string,
+  url: string,
   flags: ApplicationFlags,
   context: Context,
   own: CacheOptions = {},
-): Promise<Application> {
-  const inUrl = readUrl(given);
+): Promise<CacheConfiguration> {
+  const inUrl = readUrl(url);
   for (const name of ['prefix', 'bus'] as const) {
     const [first, second] = [flags[name], inUrl.settings[name]];
     if (first && second && first !== second) throw new UsageError(`--${name} differs from the URL's ${name}. Give one`);
   }
-  const overrides = { ...own, timeout: timeoutOf(inUrl, flags), local: false };
-  const url = withoutParameters(given, Object.keys(overrides));
+  const timeout = timeoutOf(inUrl, flags);
   const { prefix, bus, ca, cert, key } = flags;
   const options = {
-    ...overrides,
+    ...own,
     prefix,
     bus,
     tls: (ca ?? cert ?? key) === undefined ? undefined : await readTls(flags),
     fleetSecret: isCoordinated(inUrl.settings, 'cache') ? environmentSecret(context) : undefined,
   };
-  return { url, options, configuration: readConfiguration(CACHE_READERS, url, options, 'a cache') };
+  const configuration = readConfiguration(CACHE_READERS, url, options, 'a cache');
+  if (configuration.nodes[0]?.backend === 'memory') {
+    throw new RingwayError('INVALID_URL', 'memory:// lives inside each process, where no command can reach it');
+  }
+  // Given as options, these would lose to the URL's parameters.
+  return { ...configuration, settings: { ...configuration.settings, timeout, local: false } };
 }
 
 /** Refuses a visit that would reach nothing of the application's. */
 export async function prepareVisit(url: string, flags: ApplicationFlags, context: Context): Promise<Visit> {
-  const application = await readApplication(url, flags, context);
-  const { configuration } = application;
-  refuseMemory(configuration);
+  const configuration = await readApplication(url, flags, context);
   const above: Keyspace[] = [];
   let keyspace = Keyspace.root(configuration.settings.prefix);
   for (const name of flags.namespace ?? []) {
@@ -69,26 +65,14 @@ export async function prepareVisit(url: string, flags: ApplicationFlags, context
   }
   const servers = await listServers(configuration, flags);
   await checkRecord(configuration, servers, context);
-  return { ...application, servers, keyspace, above };
-}
-
-export function refuseMemory({ nodes }: CacheConfiguration): void {
-  if (nodes[0]?.backend !== 'memory') return;
-  throw new RingwayError('INVALID_URL', 'memory:// lives inside each process, where no command can reach it');
-}
-
-/** `onError` hears of each failure that the cache works around. */
-export async function openCache({ url, options }: Application, onError: (error: RingwayError) => void): Promise<Cache> {
-  const cache = await createCommandCache(url, options);
-  cache.on('error', onError);
-  return cache;
+  return { configuration, servers, keyspace, above };
 }
 
 export function namespaceOf(cache: Cache, { namespace = [] }: ApplicationFlags): Cache {
   return namespace.reduce((parent, name) => parent.namespace(name), cache);
 }
 
-export function describeNamespace({ name }: Keyspace): string {
+export function describeNamespace(name: string | undefined): string {
   return name === undefined ? 'the root' : `namespace ${name}`;
 }
 
@@ -100,13 +84,6 @@ export function whereElse({ namespace = [] }: ApplicationFlags): string {
   return `Check --namespace, and that the URL has the application's nodes, prefix and placement.${nested}`;
 }
 
-/** A parameter would win over the option of the same name. */
-function withoutParameters(url: string, names: readonly string[]): string {
-  return url.replace(/(?<=[?&])([\w-]+)=[\w.%+]*(?: ?[a-z]+)?(?=$|[&\s"',;])&?/g, (parameter, name: string) =>
-    names.includes(findOption(CACHE_READERS, name) ?? name) ? '' : parameter,
-  );
-}
-
 /** Throws if the record is not for this command, or if the URL names one that does not exist. Else its own list will do. */
 async function checkRecord(
   configuration: CacheConfiguration,
@@ -116,11 +93,8 @@ async function checkRecord(
   const { coordinate, discover } = configuration.settings;
   const report = await readRecord(configuration, servers, context);
   if (!report || report.found) return;
-  if (
-    !(coordinate ?? discover) &&
-    report.copies.every(({ standing }) => standing === 'missing' || standing === 'silent')
-  )
-    return;
+  const isAbsent = report.copies.every(({ standing }) => standing === 'missing' || standing === 'silent');
+  if (isAbsent && !(coordinate ?? discover)) return;
   const complaints = complaintsOf(report).map(({ node, complaint }) => `${node} ${complaint}. `);
   throw new RingwayError(
     'MISCONFIGURED',

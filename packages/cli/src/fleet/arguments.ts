@@ -1,7 +1,6 @@
 import { knownSchemes } from '@ringway/options';
 import type { Context } from '../command.ts';
 import { UsageError } from '../usage-error.ts';
-import { environmentUrl, refuseSplitList, urlOrDefault } from './read-url.ts';
 
 /** Web addresses are common keys, and never a fleet. */
 const OTHER_SCHEME = /^[\s"']*(?!https?:)[a-z][a-z\d+.-]*:\/\//i;
@@ -63,6 +62,34 @@ export function onlyUrl(args: readonly string[], remedy: string, context: Contex
   const isUrl = first === undefined || OTHER_SCHEME.test(first) || NODE_MARKS.some((mark) => mark.test(first));
   if (isUrl && second === undefined) return urlOrDefault(first, context);
   throw new UsageError(`The only argument is the URL, with its scheme, such as memcached://a,b. ${remedy}`);
+}
+
+function environmentUrl({ env }: Context): string | undefined {
+  return env.CACHE_URL?.trim() ? env.CACHE_URL : undefined;
+}
+
+export function urlOrDefault(url: string | undefined, context: Context): string {
+  const chosen = url ?? environmentUrl(context);
+  if (chosen === undefined) throw new UsageError('Give a URL, such as memcached://a:11211,b:11211, or set CACHE_URL');
+  return chosen;
+}
+
+/** Without quotes, a shell hands over `a:11211, b:11211` as two arguments. */
+function refuseSplitList(argument: string): void {
+  if (!/^\S*[,;]$/.test(argument)) return;
+  throw new UsageError('The URL ends in a separator, as if the shell had split it at a space. Put it all in quotes');
+}
+
+export function chooseUrls(command: string, urls: readonly string[], context: Context): [from: string, to: string] {
+  const [first = '', second] = urls;
+  if (urls.length > 2) throw new UsageError(`${command} takes two URLs. Put each in quotes if it holds spaces`);
+  if (second !== undefined) {
+    if (!second.includes('://')) refuseSplitList(first);
+    return [first, second];
+  }
+  const current = environmentUrl(context);
+  if (current === undefined) throw new UsageError('Give the old URL and the new one, or set CACHE_URL to the old');
+  return [current, first];
 }
 
 function hasFleetScheme(text: string): boolean {

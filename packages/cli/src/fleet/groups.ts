@@ -14,8 +14,6 @@ export type Membership = { readonly seeds: readonly NodeAddress[] } & (
   | { readonly part: 'group'; readonly error?: unknown }
 );
 
-export type Part = Membership['part'];
-
 /** Asks the hosts of a URL for the shards, as a cache does when it starts. */
 export async function askShards(seeds: readonly NodeAddress[], { settings }: Server): Promise<ShardFacts[]> {
   return (await import('@ringway/redis')).inspectRedisGroup(seeds, settings);

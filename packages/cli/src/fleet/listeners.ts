@@ -2,8 +2,8 @@ import { BUS_CHANNELS, busChannel } from '@ringway/contract';
 import { parseFleetUrl } from '@ringway/options';
 import { isSocketPath } from '@ringway/ring';
 import type { Warning } from '../terminal/terminal.ts';
-import type { Application } from './application.ts';
 import { expandGroups } from './groups.ts';
+import type { CacheConfiguration } from './read-url.ts';
 import { type Server, visitAll } from './servers.ts';
 
 const KEPT = "Local tiers keep their copies until the tier's ttl ends";
@@ -12,8 +12,8 @@ const KEPT = "Local tiers keep their copies until the tier's ttl ends";
  * Looks for signs that the application's local tiers will not hear of a purge. It must run before this process
  * subscribes, or it would find itself.
  */
-export async function checkListeners({ configuration }: Application, servers: readonly Server[]): Promise<Warning[]> {
-  const { bus, prefix } = configuration.settings;
+export async function checkListeners({ settings }: CacheConfiguration, servers: readonly Server[]): Promise<Warning[]> {
+  const { bus, prefix } = settings;
   const redis = await expandGroups(servers.filter(({ address }) => address.backend === 'redis'));
   const asked = redis.filter(({ membership }) => membership?.part !== 'sentinel');
   const heard = await visitAll(asked, channelsOn);

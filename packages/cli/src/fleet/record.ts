@@ -22,7 +22,7 @@ export interface OpenRecord {
 export async function openRecord(
   configuration: CacheConfiguration,
   servers: readonly Server[],
-  context: Pick<Context, 'env'>,
+  context: Context,
   willWrite = false,
 ): Promise<OpenRecord> {
   const listed = servers.filter(({ role }) => role === 'fleet');

@@ -8,7 +8,7 @@ import { checkTlsIsUsed, finiteDuration, parseFleetUrl } from '@ringway/options'
 import { nodeName } from '@ringway/ring';
 import { storeSettingsOf } from '@ringway/wiring';
 import { UsageError } from '../usage-error.ts';
-import type { Membership, Part } from './groups.ts';
+import type { Membership } from './groups.ts';
 import { type CacheConfiguration, withFleet } from './read-url.ts';
 
 /** A cache's deadline suits hosts next to the nodes. A person may be further off, and would rather wait. */
@@ -34,6 +34,14 @@ export interface Server {
   readonly membership?: Membership | undefined;
 }
 
+/** How a report names a server. */
+export interface Label {
+  readonly node: string;
+  readonly role: Role;
+  /** In a cluster or a Sentinel group. */
+  readonly part?: Membership['part'] | undefined;
+}
+
 /**
  * Every server that a cache on this URL would use, after a look-up if the URL asks for discovery.
  * A cluster or a Sentinel group is one entry, for `expandGroups`.
@@ -44,15 +52,8 @@ export async function listServers(configuration: CacheConfiguration, flags: Conn
   const { discover, gutter, bus } = settings;
   const timeoutMs = timeoutOf(configuration, flags);
   const tls = await readTls(flags);
-  const shared = {
-    ...storeSettingsOf({
-      timeout: timeoutMs,
-      connectTimeout: flags.timeout === undefined ? settings.connectTimeout : timeoutMs,
-      confirm: settings.confirm,
-      addressMap: settings.addressMap,
-    }),
-    tls,
-  };
+  const connectTimeout = flags.timeout === undefined ? settings.connectTimeout : timeoutMs;
+  const shared = storeSettingsOf({ ...settings, timeout: timeoutMs, connectTimeout, tls });
   const found =
     typeof discover === 'string'
       ? await createDiscovery(discover, nodes, { timeoutMs, tls })(new AbortController().signal)
@@ -74,13 +75,9 @@ export async function listServers(configuration: CacheConfiguration, flags: Conn
     if (url !== undefined) add(role as Role, parseFleetUrl(url, { what: role }).nodes);
   }
   const listed = [...servers.values()];
+  const addresses = listed.map(({ address }) => address);
   const option = flags.ca === undefined ? flags.cert && '--cert' : '--ca';
-  if (option)
-    checkTlsIsUsed(
-      listed.map(({ address }) => address),
-      { tls },
-      option,
-    );
+  if (option) checkTlsIsUsed(addresses, { tls }, option);
   return listed;
 }
 
@@ -94,15 +91,7 @@ export function visitAll<T>(servers: readonly Server[], visit: (server: Server) 
   return mapInChunks(servers, visit, MAX_SOCKETS);
 }
 
-export function labelOf({
-  node,
-  role,
-  part,
-}: {
-  readonly node: string;
-  readonly role: Role;
-  readonly part?: Part | undefined;
-}): string {
+export function labelOf({ node, role, part }: Label): string {
   const remarks = [role !== 'fleet' && role, part !== 'primary' && part !== 'group' && part].filter(Boolean);
   return remarks.length === 0 ? node : `${node} (${remarks.join(', ')})`;
 }

@@ -1,13 +1,11 @@
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { messageOf } from '@ringway/contract';
+import { MAX_KEY_LENGTH } from '@ringway/options';
 import { DecodeStream } from 'encoding-sniffer';
 
 /** The name that stands for standard input. */
 export const STANDARD_INPUT = '-';
-
-/** The longest key, in characters. */
-export const MAX_KEY_LENGTH = 8_192;
 
 /** A log's line may hold a whole value. Past this many characters it is cut short. */
 const MAX_KEPT_LENGTH = 1_000_000;

@@ -5,7 +5,7 @@ import type { UsageError } from '../usage-error.ts';
 import { checkedKey, explainUnread, readLines, STANDARD_INPUT } from './lines.ts';
 
 /** Keys or tags, a batch at a time. */
-export type Names = AsyncIterable<readonly string[]>;
+export type Names = AsyncIterable<readonly string[]> | Iterable<readonly string[]>;
 
 /**
  * The keys or tags of a command: those in `given`, where `-` stands for the lines of standard input. With none given

@@ -1,6 +1,7 @@
 import type { InspectedCopy } from '@ringway/core';
-import { type Context, EXIT, type ExitCode } from '../command.ts';
-import { type ApplicationFlags, namespaceOf, openCache, prepareVisit, whereElse } from '../fleet/application.ts';
+import { openCache } from '@ringway/wiring';
+import type { Context } from '../command.ts';
+import { type ApplicationFlags, namespaceOf, prepareVisit, whereElse } from '../fleet/application.ts';
 import { missingKeys, splitArguments } from '../fleet/arguments.ts';
 import { readNames } from '../input/names.ts';
 import { explainOutside, nameOfKey } from '../input/stored-key.ts';
@@ -11,13 +12,14 @@ export interface InspectFlags extends ApplicationFlags {
   readonly keys?: boolean;
 }
 
-export async function inspect(args: readonly string[], flags: InspectFlags, context: Context): Promise<ExitCode> {
+export async function inspect(args: readonly string[], flags: InspectFlags, context: Context): Promise<void> {
   const { terminal } = context;
   const { url, keys } = splitArguments(args, flags.keys === true, context);
   const names = readNames(keys, 'key', missingKeys(), context);
   const visit = await prepareVisit(url, flags, context);
+  const cache = await openCache(visit.configuration, true);
   // Each copy carries its own error.
-  const cache = await openCache(visit, () => {});
+  cache.on('error', () => {});
   const states = new Set<InspectedCopy['state']>();
   try {
     const namespace = namespaceOf(cache, flags);
@@ -38,7 +40,7 @@ export async function inspect(args: readonly string[], flags: InspectFlags, cont
     await cache.close();
   }
   if (states.size === 1 && states.has('missing')) terminal.aside(`No node has an entry. ${whereElse(flags)}`);
-  return states.has('unreachable') ? EXIT.failed : EXIT.ok;
+  context.hasFailed = states.has('unreachable');
 }
 
 /** Every field is there whatever the state, so that a script need not ask. */

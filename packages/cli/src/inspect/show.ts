@@ -1,5 +1,6 @@
 import { inspect, isDeepStrictEqual } from 'node:util';
 import type { CopyState, InspectedCopy, InspectedDependency, InspectedLease, Inspection } from '@ringway/core';
+import { describeNamespace } from '../fleet/application.ts';
 import { bytes, duration } from '../terminal/figures.ts';
 import type { Style, Terminal, Text } from '../terminal/terminal.ts';
 
@@ -69,7 +70,7 @@ function describeLease({ remainingMs, paused }: InspectedLease): string {
 }
 
 function describeDependency({ kind, namespace, key }: InspectedDependency): string {
-  const place = namespace === undefined ? 'the root' : `namespace ${namespace}`;
+  const place = describeNamespace(namespace);
   if (kind === 'key') return `key ${key} in ${place}`;
   return kind === 'filter' ? `the filter of ${place}` : `the last clear of ${place}`;
 }

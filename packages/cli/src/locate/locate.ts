@@ -1,7 +1,6 @@
-import type { Fleet } from '@ringway/core';
-import { Keyspace } from '@ringway/core';
+import { type Fleet, Keyspace } from '@ringway/core';
 import { checkKey } from '@ringway/options';
-import { type Context, EXIT, type ExitCode } from '../command.ts';
+import type { Context } from '../command.ts';
 import { missingKeys, splitArguments } from '../fleet/arguments.ts';
 import { readUrl, refuseDiscovery, withFleet } from '../fleet/read-url.ts';
 import { type ConnectionFlags, listServers } from '../fleet/servers.ts';
@@ -25,7 +24,7 @@ interface Location {
   readonly alsoInvalidated: readonly string[];
 }
 
-export async function locate(args: readonly string[], flags: LocateFlags, context: Context): Promise<ExitCode> {
+export async function locate(args: readonly string[], flags: LocateFlags, context: Context): Promise<void> {
   const { url, keys } = splitArguments(args, flags.keys === true, context);
   if (keys.length === 0) throw missingKeys();
   const configuration = readUrl(url);
@@ -36,7 +35,7 @@ export async function locate(args: readonly string[], flags: LocateFlags, contex
   const keyspace = namespaces?.reduce((parent, name) => parent.child(name), Keyspace.root(prefix));
   const groups = await shardFinders(await listServers(configuration, flags));
   const { wireKey } = await import('@ringway/memcached');
-  const locations = await withFleet(configuration, ({ fleet }) =>
+  const locations = await withFleet(configuration, (fleet) =>
     keys.map((key) => {
       const fullKey = keyspace?.storedKey(key) ?? key;
       const location = locationOf(fleet, groups, key, fullKey);
@@ -46,7 +45,6 @@ export async function locate(args: readonly string[], flags: LocateFlags, contex
     }),
   );
   context.terminal.report({ keys: locations }, () => context.terminal.table(locations, columnsFor(locations)));
-  return EXIT.ok;
 }
 
 function locationOf(fleet: Fleet, groups: ReadonlyMap<string, FindShard>, key: string, storedKey: string): Location {

@@ -1,6 +1,6 @@
 import { messageOf, RingwayError } from '@ringway/contract';
 import { type Backlog, type NamespaceBacklog, readBacklog } from '@ringway/postgres';
-import { type Context, EXIT, type ExitCode } from '../command.ts';
+import type { Context } from '../command.ts';
 import { count, counted, duration } from '../terminal/figures.ts';
 import type { Column } from '../terminal/terminal.ts';
 import { chooseDatabase, type DatabaseFlags, openPool } from './database.ts';
@@ -18,7 +18,7 @@ const COLUMNS: readonly Column<NamespaceBacklog>[] = [
   { title: 'Oldest', align: 'right', cell: ({ oldestAgeMs }) => duration(oldestAgeMs) },
 ];
 
-export async function backlog(url: string | undefined, flags: DatabaseFlags, context: Context): Promise<ExitCode> {
+export async function backlog(url: string | undefined, flags: DatabaseFlags, context: Context): Promise<void> {
   const { terminal } = context;
   const pool = await openPool(chooseDatabase([url, flags.database], context));
   const waiting = await readBacklog(pool, { outbox: flags.outbox })
@@ -30,7 +30,6 @@ export async function backlog(url: string | undefined, flags: DatabaseFlags, con
     terminal.line();
     terminal.table(waiting.namespaces, COLUMNS);
   });
-  return EXIT.ok;
 }
 
 export function describeBacklog({ rows, keys, tags, oldestAgeMs }: Backlog): string {

@@ -1,5 +1,5 @@
 import { installOutboxSql, watchTableSql } from '@ringway/postgres';
-import { type Context, EXIT, type ExitCode } from '../command.ts';
+import type { Context } from '../command.ts';
 import { printable } from '../terminal/printable.ts';
 import { UsageError } from '../usage-error.ts';
 
@@ -13,7 +13,7 @@ export interface SqlFlags {
   readonly replace?: boolean;
 }
 
-export function outboxSql(table: string | undefined, flags: SqlFlags, { terminal }: Context): ExitCode {
+export function outboxSql(table: string | undefined, flags: SqlFlags, { terminal }: Context): void {
   const { outbox, notify, key: keys, tag: tags, namespace, schema, replace } = flags;
   if (table === undefined && (keys ?? tags ?? namespace ?? schema ?? replace) !== undefined) {
     throw new UsageError('Name the table that these flags are for');
@@ -33,5 +33,4 @@ export function outboxSql(table: string | undefined, flags: SqlFlags, { terminal
     }
     for (const line of lines) terminal.line(line);
   });
-  return EXIT.ok;
 }

@@ -1,11 +1,9 @@
-import { createRing, type MovedRange } from '@ringway/ring';
+import { createRing, DEFAULT_POINTS_PER_WEIGHT, type MovedRange, POSITIONS } from '@ringway/ring';
 import type { Change, Member } from '../plan/change.ts';
 import type { RingLayout } from '../plan/side.ts';
 
-const POSITIONS = 2 ** 32;
 /** Listing the arcs of a larger ring would take hundreds of megabytes. */
 const MAX_POINTS = 2 ** 20;
-const USUAL_POINTS_PER_WEIGHT = 2048;
 const CANDIDATE_SLICES = 100;
 
 /** A stretch of a picture, from 0 to 1, with the ids of its servers before and after the change. */
@@ -72,7 +70,7 @@ export function magnify(arcs: readonly Arc[], count: number): { start: number; e
   return { start, end, arcs: slice.map((arc) => ({ ...arc, start: stretch(arc.start), end: stretch(arc.end) })) };
 }
 
-export function isMoving({ from, to }: Pick<Arc, 'from' | 'to'>): boolean {
+function isMoving({ from, to }: Pick<Arc, 'from' | 'to'>): boolean {
   return from !== to;
 }
 
@@ -83,7 +81,7 @@ function movingShare(arcs: readonly Arc[]): number {
 
 function pointsOf({ spec }: RingLayout): number {
   const weight = spec.nodes.reduce((sum, node) => sum + node.weight, 0);
-  return weight * (spec.ring.pointsPerWeight ?? USUAL_POINTS_PER_WEIGHT);
+  return weight * (spec.ring.pointsPerWeight ?? DEFAULT_POINTS_PER_WEIGHT);
 }
 
 /** Against a ring of one stranger every range moves, which lists them all. No URL can give a node this host. */

@@ -1,4 +1,3 @@
-import type { NodeAddress } from '@ringway/contract';
 import { nodeName } from '@ringway/ring';
 import { percent } from '../terminal/figures.ts';
 import type { RingLayout } from './side.ts';
@@ -60,22 +59,14 @@ export function compare(from: RingLayout, to: RingLayout): Change {
     nodes.set(id, { node, status, ...shares, gains: gains.get(id) ?? 0, loses: losses.get(id) ?? 0 });
   }
   const disjoint = nodes.size === before.size + after.size;
-  const moved = disjoint
-    ? 1
-    : Math.min(
-        1,
-        moving.reduce((sum, { share }) => sum + share, 0),
-      );
+  const sum = moving.reduce((total, { share }) => total + share, 0);
+  const moved = disjoint ? 1 : Math.min(1, sum);
   return { from, to, moved, exact, nodes, flows };
 }
 
 export function headline({ moved, exact }: Change): string {
   if (moved === 0) return 'No key changes owner';
   return moved === 1 ? 'Every key moves' : `${exact ? '' : 'About '}${percent(moved)} of the keys move`;
-}
-
-export function backendOf({ spec }: RingLayout): string {
-  return (spec.nodes[0] as NodeAddress).backend;
 }
 
 function sharesOf({ ring }: RingLayout): Map<string, number> {

@@ -1,7 +1,8 @@
 import { writeFile } from 'node:fs/promises';
 import { messageOf } from '@ringway/contract';
-import { type Context, EXIT, type ExitCode } from '../command.ts';
-import { chooseUrls, readUrl } from '../fleet/read-url.ts';
+import type { Context } from '../command.ts';
+import { chooseUrls } from '../fleet/arguments.ts';
+import { readUrl } from '../fleet/read-url.ts';
 import { readRecord } from '../fleet/record.ts';
 import { showRecord } from '../fleet/record-report.ts';
 import { type ConnectionFlags, listServers } from '../fleet/servers.ts';
@@ -32,7 +33,7 @@ const COLUMNS: readonly Column<NodeChange>[] = [
   { title: '', cell: ({ status }) => STATUS[status] },
 ];
 
-export async function plan(urls: readonly string[], flags: PlanFlags, context: Context): Promise<ExitCode> {
+export async function plan(urls: readonly string[], flags: PlanFlags, context: Context): Promise<void> {
   const { terminal } = context;
   const [fromUrl, toUrl] = chooseUrls('plan', urls, context);
   const from = await readSide(fromUrl, urls.length === 1 ? 'CACHE_URL' : 'FROM_URL');
@@ -56,7 +57,6 @@ export async function plan(urls: readonly string[], flags: PlanFlags, context: C
     showSteps(steps, terminal);
     if (record) showRecord(record, terminal);
   });
-  return EXIT.ok;
 }
 
 function showSteps(steps: readonly Step[], terminal: Terminal): void {

@@ -1,4 +1,4 @@
-import { backendOf, type Change } from './change.ts';
+import type { Change } from './change.ts';
 import { type Side, urlOf } from './side.ts';
 
 export interface Step {
@@ -44,13 +44,14 @@ export function rolloutSteps(from: Side, to: Side, change: Change): Step[] {
 export function rolloutNotes(from: Side, to: Side, change: Change): string[] {
   const [old, next] = [from.layout, to.layout];
   const dropped = Object.keys(from.parameters).filter((name) => !(name in to.parameters));
+  const [oldBackend, newBackend] = [old, next].map(({ spec }) => spec.nodes[0]?.backend);
   const groups = [old, next].filter(({ spec }) => spec.nodes[0]?.group).length;
   const notes = [
     groups > 0 &&
       'A cluster or a Sentinel group counts as one node, since it places its own keys. Moving its slots, failing it ' +
         'over or listing other hosts of the same group needs no rollout.',
-    backendOf(old) !== backendOf(next) &&
-      `A move from ${backendOf(old)} to ${backendOf(next)} moves every key, whatever the nodes are called.`,
+    oldBackend !== newBackend &&
+      `A move from ${oldBackend} to ${newBackend} moves every key, whatever the nodes are called.`,
     groups === 0 &&
       old.ring.placement !== next.ring.placement &&
       `The placement changes from ${old.ring.placement} to ${next.ring.placement}, which moves keys between nodes that stay.`,

@@ -23,7 +23,7 @@ export async function readSide(url: string, what: string): Promise<Side> {
   try {
     const configuration = readUrl(url);
     refuseDiscovery(configuration);
-    const { spec, topology } = await withFleet(configuration, ({ fleet }) => fleet.layout);
+    const { spec, topology } = await withFleet(configuration, ({ layout }) => layout);
     const { ring, signature } = topology as RingTopology;
     const layout = { spec: { ...spec, nodes: configuration.nodes }, ring, signature };
     const addresses = [...configuration.nodes];
@@ -37,12 +37,8 @@ export async function readSide(url: string, what: string): Promise<Side> {
       return [name, urlOf(nodes, scalars)];
     });
     const hasLogin = addresses.some(hasPassword) || configuration.settings.fleetSecret !== undefined;
-    return {
-      layout,
-      parameters: Object.fromEntries(parameters),
-      hasLogin,
-      isFixed: configuration.settings.coordinate === false,
-    };
+    const isFixed = configuration.settings.coordinate === false;
+    return { layout, parameters: Object.fromEntries(parameters), hasLogin, isFixed };
   } catch (error) {
     throw error instanceof RingwayError ? new RingwayError(error.code, `${what}: ${error.message}`) : error;
   }

@@ -1,9 +1,9 @@
 import { RESERVED_PREFIX } from '@ringway/contract';
 import { adapterCallsOf, type Keyspace } from '@ringway/core';
-import type { Context, ExitCode } from '../command.ts';
+import type { Context } from '../command.ts';
 import { describeNamespace, namespaceOf, type Visit, whereElse } from '../fleet/application.ts';
 import { missingKeys, onlyUrl, splitArguments } from '../fleet/arguments.ts';
-import { type Names, readNames } from '../input/names.ts';
+import { readNames } from '../input/names.ts';
 import { explainOutside, nameOfKey } from '../input/stored-key.ts';
 import { counted } from '../terminal/figures.ts';
 import { UsageError } from '../usage-error.ts';
@@ -14,7 +14,7 @@ export function deleteKeys(
   args: readonly string[],
   flags: PurgeFlags & { readonly keys?: boolean },
   context: Context,
-): Promise<ExitCode> {
+): Promise<void> {
   const { url, keys } = splitArguments(args, flags.keys === true, context);
   const outside = { count: 0, example: '' };
   const what: Purge = {
@@ -28,10 +28,7 @@ export function deleteKeys(
         if (!named && outside.count++ === 0) outside.example = name;
         if (!named || named.key === name) continue;
         const path = JSON.stringify(named.below);
-        byPath
-          .set(path, byPath.get(path) ?? [])
-          .get(path)
-          ?.push(named.key);
+        if (!byPath.get(path)?.push(named.key)) byPath.set(path, [named.key]);
       }
       const results = await Promise.all(
         Array.from(byPath, ([path, keys]) => namespaceOf(namespace, { namespace: JSON.parse(path) }).delete(keys)),
@@ -39,7 +36,7 @@ export function deleteKeys(
       return { confirmed: results.every(({ confirmed }) => confirmed) };
     },
     missed: () => (outside.count > 0 ? explainOutside(outside.count, outside.example) : undefined),
-    describe: (total, { keyspace }) => `${counted(total, 'key')} in ${describeNamespace(keyspace)}`,
+    describe: (total, { keyspace }) => `${counted(total, 'key')} in ${describeNamespace(keyspace.name)}`,
     explainNothing: () => `No key that was looked for had an entry. ${whereElse(flags)}`,
   };
   return purge(url, what, flags, context);
@@ -49,7 +46,7 @@ export function invalidate(
   args: readonly string[],
   flags: PurgeFlags & { readonly tag?: readonly string[] },
   context: Context,
-): Promise<ExitCode> {
+): Promise<void> {
   const remedy = 'Give each tag with its own --tag';
   const url = onlyUrl(args, remedy, context);
   const what: Purge = {
@@ -64,18 +61,15 @@ export function invalidate(
   return purge(url, what, flags, context);
 }
 
-export function clear(args: readonly string[], flags: PurgeFlags, context: Context): Promise<ExitCode> {
+export function clear(args: readonly string[], flags: PurgeFlags, context: Context): Promise<void> {
   const url = onlyUrl(args, 'Give the namespace with --namespace', context);
-  async function* once(): Names {
-    yield [''];
-  }
   const what: Purge = {
-    names: once(),
+    names: [['']],
     storedKey: (_, { keyspace }) => clearMarkKey(keyspace),
     mustFind: (cache) => !cache.stats().record,
     // Without a record only the mark can be deleted, and only the application knows whether its entries carry that.
     invalidate: (namespace) => (namespace.stats().record ? namespace : adapterCallsOf(namespace)).clear(),
-    describe: (_, { keyspace }) => describeNamespace(keyspace),
+    describe: (_, { keyspace }) => describeNamespace(keyspace.name),
     explainNothing: async (visit) =>
       'Nothing was cleared. This fleet has no record, and either the application does not open this namespace with clearable: true, and its ' +
       `entries are still served, or it has stored none since the last clear. ${await otherWay(visit, flags)}`,
@@ -88,7 +82,7 @@ function clearMarkKey({ clearMark }: Keyspace): string {
 }
 
 async function otherWay(visit: Visit, flags: PurgeFlags): Promise<string> {
-  const held = await lookFor(visit, visit.above.map(clearMarkKey));
+  const held = await lookFor(visit.configuration, visit.above.map(clearMarkKey));
   const clearable = visit.above.findLast((_, index) => held[index]);
-  return clearable ? `Clearing ${describeNamespace(clearable)} would reach it.` : whereElse(flags);
+  return clearable ? `Clearing ${describeNamespace(clearable.name)} would reach it.` : whereElse(flags);
 }

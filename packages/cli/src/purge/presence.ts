@@ -1,10 +1,10 @@
 import { type Fleet, mapInChunks } from '@ringway/core';
 import { openFleet } from '@ringway/wiring';
-import type { Application } from '../fleet/application.ts';
+import type { CacheConfiguration } from '../fleet/read-url.ts';
 
 /** Says of each stored key whether some node holds it; `undefined` if a node that might did not answer. */
 export async function lookFor(
-  { configuration }: Application,
+  configuration: CacheConfiguration,
   keys: readonly string[],
 ): Promise<(boolean | undefined)[]> {
   const { fleet, steering } = await openFleet(configuration, 'cache', { isCommand: true });

@@ -1,8 +1,9 @@
 import { messageOf, RingwayError } from '@ringway/contract';
 import type { Cache, Confirmation } from '@ringway/core';
 import { DEFAULTS, finiteDuration } from '@ringway/options';
-import { type Context, EXIT, type ExitCode } from '../command.ts';
-import { type ApplicationFlags, namespaceOf, openCache, prepareVisit, type Visit } from '../fleet/application.ts';
+import { openCache } from '@ringway/wiring';
+import type { Context } from '../command.ts';
+import { type ApplicationFlags, namespaceOf, prepareVisit, type Visit } from '../fleet/application.ts';
 import { checkListeners } from '../fleet/listeners.ts';
 import type { Names } from '../input/names.ts';
 import { count } from '../terminal/figures.ts';
@@ -49,12 +50,12 @@ interface Outcome {
 }
 
 /** Invalidates as one of the application's processes would, waits for the nodes, and says what came of it. */
-export async function purge(url: string, what: Purge, flags: PurgeFlags, context: Context): Promise<ExitCode> {
+export async function purge(url: string, what: Purge, flags: PurgeFlags, context: Context): Promise<void> {
   const { terminal } = context;
   const { wait = '10s' } = flags;
   const waitMs = finiteDuration(wait, '--wait');
   const visit = await prepareVisit(url, flags, context);
-  const warnings = await checkListeners(visit, visit.servers);
+  const warnings = await checkListeners(visit.configuration, visit.servers);
   const outcome = await carryOut(visit, what, flags, waitMs, terminal);
   const { confirmed, announced, checked, found } = outcome;
   if (outcome.count === 0)
@@ -68,7 +69,7 @@ export async function purge(url: string, what: Purge, flags: PurgeFlags, context
     show(outcome, what.describe(outcome.count, visit), terminal);
     for (const { message } of warnings) terminal.warn(message);
   });
-  return ok ? EXIT.ok : EXIT.failed;
+  context.hasFailed = !ok;
 }
 
 async function carryOut(
@@ -80,7 +81,8 @@ async function carryOut(
 ): Promise<Outcome> {
   const { bus, maxDeferred = DEFAULTS.maxDeferred } = visit.configuration.settings;
   const errors = new Map<string, Warning>();
-  const cache = await openCache(visit, ({ code, message, node }) => {
+  const cache = await openCache(visit.configuration, true);
+  cache.on('error', ({ code, message, node }) => {
     errors.set(code === 'BUS_FAILED' ? code : (node ?? code), { code, message });
   });
   const namespace = namespaceOf(cache, flags);
@@ -93,7 +95,7 @@ async function carryOut(
   try {
     for await (const names of inCalls(what.names)) {
       const keys = names.slice(0, SAMPLE - sample.length).map((name) => what.storedKey(name, visit));
-      const held = keys.length > 0 ? await lookFor(visit, keys) : [];
+      const held = keys.length > 0 ? await lookFor(visit.configuration, keys) : [];
       sample.push(...(what.mustFind?.(cache) === false ? held.filter(Boolean) : held));
       const { confirmed: atOnce } = await what.invalidate(namespace, names, visit);
       total += names.length;
@@ -122,7 +124,7 @@ async function carryOut(
   };
 }
 
-async function* inCalls(batches: Names): Names {
+async function* inCalls(batches: Names): AsyncGenerator<readonly string[]> {
   for await (const names of batches) {
     for (let start = 0; start < names.length; start += NAMES_PER_CALL) yield names.slice(start, start + NAMES_PER_CALL);
   }

@@ -10,8 +10,9 @@ import {
   urlOfList,
 } from '@ringway/core';
 import { PACE_READERS, parseFleetUrl } from '@ringway/options';
-import { type Context, EXIT, type ExitCode } from '../command.ts';
-import { type CacheConfiguration, chooseUrls, environmentSecret, readUrl } from '../fleet/read-url.ts';
+import type { Context } from '../command.ts';
+import { chooseUrls } from '../fleet/arguments.ts';
+import { type CacheConfiguration, environmentSecret, readUrl } from '../fleet/read-url.ts';
 import { type OpenRecord, openRecord } from '../fleet/record.ts';
 import { complaintsOf, namesIn, noticesOf, type RecordReport } from '../fleet/record-report.ts';
 import { type ConnectionFlags, listServers } from '../fleet/servers.ts';
@@ -28,7 +29,7 @@ const PHASES = {
   drain: 'Reads use only the new fleet, and writes still reach both.',
 };
 
-export async function reshard(urls: readonly string[], flags: ReshardFlags, context: Context): Promise<ExitCode> {
+export async function reshard(urls: readonly string[], flags: ReshardFlags, context: Context): Promise<void> {
   const { terminal } = context;
   const [from, to] = chooseUrls('reshard', urls, context).map(readUrl) as [CacheConfiguration, CacheConfiguration];
   checkUrls(from, to);
@@ -49,7 +50,6 @@ export async function reshard(urls: readonly string[], flags: ReshardFlags, cont
         "Put the new nodes into the URL at the next deployment. Nodes that have left can be stopped; keep one of the old URL's running until then.",
       );
     });
-    return EXIT.ok;
   } finally {
     await open.close();
   }
@@ -69,7 +69,7 @@ async function prepare(
   checkLogins(current, nodes, to.nodes, { isSigned, hasCertificate: flags.cert !== undefined });
   const next = withLoginOf(nodes, to);
   await checkOtherServers(parseFleetUrl(readFleet(record).url).nodes, from, { ...to, nodes: next }, flags);
-  const proposal = coordination.proposalOf(next, given, false);
+  const proposal = coordination.proposalOf(next, given);
   if (!coordination.isNamed && proposal.ring !== destination(record).ring) {
     const message =
       "With discover alone, ring settings are part of the record's name. Give the processes coordinate=true first";

@@ -1,8 +1,8 @@
 import { inspect } from 'node:util';
 import { findPolicy, MOST_ENTRIES, POLICIES, type PolicyName } from '@ringway/local';
-
 import { count } from '../terminal/figures.ts';
-import { type Condition, FORMATS, type Hints } from '../trace/index.ts';
+import type { Condition, Hints } from '../trace/formats/format.ts';
+import { FORMATS } from '../trace/read-trace.ts';
 import { UsageError } from '../usage-error.ts';
 
 const MAX_SIZES = 32;

@@ -1,8 +1,10 @@
 import { DEFAULT_POLICY } from '@ringway/local';
-import { type Context, EXIT, type ExitCode } from '../command.ts';
+import type { Context } from '../command.ts';
 import { count, counted, percent } from '../terminal/figures.ts';
 import type { Column, Terminal } from '../terminal/terminal.ts';
-import { type ReplayResult, readTrace, replay, Tally, type TraceProgress } from '../trace/index.ts';
+import { readTrace, type TraceProgress } from '../trace/read-trace.ts';
+import { type ReplayResult, replay } from '../trace/replay.ts';
+import { Tally } from '../trace/tally.ts';
 import { UsageError } from '../usage-error.ts';
 import { type HintFlags, readHints, readPolicies, readSizes } from './flags.ts';
 
@@ -19,7 +21,7 @@ export async function simulate(
   trace: string | undefined,
   flags: SimulateFlags,
   { terminal, stdin }: Context,
-): Promise<ExitCode> {
+): Promise<void> {
   const lists = [...flags.sizes];
   // --sizes takes every word after it, and so takes a trace that comes last.
   const path = trace ?? (lists.length > 1 ? lists.pop() : undefined);
@@ -40,7 +42,6 @@ export async function simulate(
     if (notes.length > 0) terminal.line();
     for (const note of notes) terminal.paragraph(note);
   });
-  return EXIT.ok;
 }
 
 function progressOn(terminal: Terminal): (progress: TraceProgress) => void {

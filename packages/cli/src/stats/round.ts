@@ -1,15 +1,13 @@
 import type { Fault } from '../fleet/facts.ts';
 import { countSlots } from '../fleet/groups.ts';
-import type { Role, Server } from '../fleet/servers.ts';
-import type { Counters, Sample } from './sample.ts';
+import type { Label, Server } from '../fleet/servers.ts';
+import { type Counters, type Sample, UNTOLD } from './sample.ts';
 
 export interface Figures extends Omit<Counters, 'uptimeSeconds'> {
   readonly hitRatio: number | undefined;
 }
 
-export interface NodeFigures extends Figures, Counters {
-  readonly node: string;
-  readonly role: Role;
+export interface NodeFigures extends Label, Figures, Counters {
   /** The node's part of the fleet's reads, over its part of the weight: 1 is even. */
   readonly readSkew: number | undefined;
   readonly itemSkew: number | undefined;
@@ -21,16 +19,6 @@ export interface Round {
   readonly total: Figures;
 }
 
-const UNTOLD: Counters = {
-  uptimeSeconds: undefined,
-  hits: undefined,
-  misses: undefined,
-  evictions: undefined,
-  items: undefined,
-  memoryBytes: undefined,
-  memoryLimitBytes: undefined,
-};
-
 /** Hits, misses and evictions count from `earlier`, or from each server's start if there is no earlier round. */
 export function summarize(samples: readonly Sample[], earlier: readonly Sample[] | undefined): Round {
   // A failover changes the list of servers between rounds.
@@ -40,22 +28,12 @@ export function summarize(samples: readonly Sample[], earlier: readonly Sample[]
     return countersSince(sample, earlier && (before.get(idOf(server)) ?? { server }));
   });
   const readSkews = skews(samples, counted.map(readsOf));
-  const itemSkews = skews(
-    samples,
-    counted.map(({ items }) => items),
-  );
+  const items = counted.map((counters) => counters.items);
+  const itemSkews = skews(samples, items);
   const nodes = samples.map(({ server, error }, index): NodeFigures => {
     const counters = counted[index] as Counters;
-    const [readSkew, itemSkew] = [readSkews[index], itemSkews[index]];
-    return {
-      node: server.name,
-      role: server.role,
-      hitRatio: ratioOf(counters),
-      ...counters,
-      readSkew,
-      itemSkew,
-      error,
-    };
+    const skew = { readSkew: readSkews[index], itemSkew: itemSkews[index] };
+    return { node: server.name, role: server.role, hitRatio: ratioOf(counters), ...counters, ...skew, error };
   });
   const sum = (name: keyof Counters): number | undefined => sumOf(counted.map((counters) => counters[name]));
   const reads = { hits: sum('hits'), misses: sum('misses') };

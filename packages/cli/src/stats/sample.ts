@@ -1,19 +1,21 @@
-import type { NodeAddress } from '@ringway/contract';
-import type { MemcachedFacts } from '@ringway/memcached';
-import type { RedisFacts } from '@ringway/redis';
-import { askFacts, type Fault, faultOf, numberIn } from '../fleet/facts.ts';
+import { askFacts, type Facts, type Fault, faultOf, numberIn } from '../fleet/facts.ts';
 import type { Server } from '../fleet/servers.ts';
 
+/** What memcached's `stats` and Redis's `INFO` call each counter. */
+const NAMES = {
+  uptimeSeconds: { stats: 'uptime', info: 'uptime_in_seconds' },
+  hits: { stats: 'get_hits', info: 'keyspace_hits' },
+  misses: { stats: 'get_misses', info: 'keyspace_misses' },
+  evictions: { stats: 'evictions', info: 'evicted_keys' },
+  items: { stats: 'curr_items', info: 'keys' },
+  memoryBytes: { stats: 'bytes', info: 'used_memory' },
+  memoryLimitBytes: { stats: 'limit_maxbytes', info: 'maxmemory' },
+};
+
 /** A server's counters at one moment. `undefined` is what it does not tell. */
-export interface Counters {
-  readonly uptimeSeconds: number | undefined;
-  readonly hits: number | undefined;
-  readonly misses: number | undefined;
-  readonly evictions: number | undefined;
-  readonly items: number | undefined;
-  readonly memoryBytes: number | undefined;
-  readonly memoryLimitBytes: number | undefined;
-}
+export type Counters = Readonly<Record<keyof typeof NAMES, number | undefined>>;
+
+export const UNTOLD = countersIn({}, 'stats');
 
 export interface Sample {
   readonly server: Server;
@@ -23,8 +25,7 @@ export interface Sample {
 
 export async function takeSample(server: Server): Promise<Sample> {
   try {
-    const facts = await askFacts(server);
-    const counters = 'info' in facts ? redisCounters(facts, server.address) : memcachedCounters(facts);
+    const counters = countersOf(await askFacts(server), server);
     if (counters.hits !== undefined) return { server, counters };
     return { server, error: { code: 'REFUSED', message: 'the server does not show this user its statistics' } };
   } catch (thrown) {
@@ -32,28 +33,15 @@ export async function takeSample(server: Server): Promise<Sample> {
   }
 }
 
-function memcachedCounters({ stats }: MemcachedFacts): Counters {
-  return {
-    uptimeSeconds: numberIn(stats.uptime),
-    hits: numberIn(stats.get_hits),
-    misses: numberIn(stats.get_misses),
-    evictions: numberIn(stats.evictions),
-    items: numberIn(stats.curr_items),
-    memoryBytes: numberIn(stats.bytes),
-    memoryLimitBytes: numberIn(stats.limit_maxbytes),
-  };
+function countersOf(facts: Facts, { address }: Server): Counters {
+  if (!('info' in facts)) return countersIn(facts.stats, 'stats');
+  // INFO leaves an empty database out, and gives 0 for memory without a limit.
+  const [, keys = '0'] = /\bkeys=(\d+)/.exec(facts.info[`db${address.database}`] ?? '') ?? [];
+  const counters = countersIn({ ...facts.info, keys }, 'info');
+  return { ...counters, memoryLimitBytes: counters.memoryLimitBytes || undefined };
 }
 
-function redisCounters({ info }: RedisFacts, { database }: NodeAddress): Counters {
-  // INFO leaves an empty database out.
-  const [, keys = '0'] = /\bkeys=(\d+)/.exec(info[`db${database}`] ?? '') ?? [];
-  return {
-    uptimeSeconds: numberIn(info.uptime_in_seconds),
-    hits: numberIn(info.keyspace_hits),
-    misses: numberIn(info.keyspace_misses),
-    evictions: numberIn(info.evicted_keys),
-    items: numberIn(keys),
-    memoryBytes: numberIn(info.used_memory),
-    memoryLimitBytes: numberIn(info.maxmemory) || undefined,
-  };
+function countersIn(fields: Readonly<Record<string, string>>, reply: 'stats' | 'info'): Counters {
+  const read = Object.entries(NAMES).map(([counter, names]) => [counter, numberIn(fields[names[reply]])]);
+  return Object.fromEntries(read) as Counters;
 }

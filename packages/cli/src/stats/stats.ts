@@ -1,20 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { RingwayError } from '@ringway/contract';
-import { finiteDuration, wholeNumber } from '@ringway/options';
-import { type Context, EXIT, type ExitCode } from '../command.ts';
+import { wholeNumber } from '@ringway/options';
+import type { Context } from '../command.ts';
+import { urlOrDefault } from '../fleet/arguments.ts';
 import { expandGroups } from '../fleet/groups.ts';
-import { readUrl, urlOrDefault } from '../fleet/read-url.ts';
+import { readUrl } from '../fleet/read-url.ts';
 import { readRecord } from '../fleet/record.ts';
 import { showRecord } from '../fleet/record-report.ts';
 import { type ConnectionFlags, labelOf, listServers, type Server, visitAll } from '../fleet/servers.ts';
+import { readPause } from '../input/pause.ts';
 import { bytes, count, percent, UNKNOWN } from '../terminal/figures.ts';
 import type { Column, Terminal, Text } from '../terminal/terminal.ts';
-import { UsageError } from '../usage-error.ts';
 import { type Figures, type NodeFigures, type Round, readsOf, summarize } from './round.ts';
 import { type Sample, takeSample } from './sample.ts';
 
 const LEAST_INTERVAL_MS = 100;
-const MOST_INTERVAL_MS = 24 * 3_600_000;
 /** From here on, a skew is highlighted. */
 const HIGH_SKEW = 1.5;
 
@@ -38,7 +38,7 @@ const COLUMNS: readonly Column<Row>[] = [
   { title: 'Evictions', align: 'right', cell: ({ evictions }) => count(evictions) },
 ];
 
-export async function stats(url: string | undefined, flags: StatsFlags, context: Context): Promise<ExitCode> {
+export async function stats(url: string | undefined, flags: StatsFlags, context: Context): Promise<void> {
   const { terminal } = context;
   const { rounds, intervalMs } = readPace(flags);
   const configuration = readUrl(urlOrDefault(url, context));
@@ -66,7 +66,8 @@ export async function stats(url: string | undefined, flags: StatsFlags, context:
       show(round, terminal);
       if (record) showRecord(record, terminal);
     });
-    if (done >= rounds) return ok ? EXIT.ok : EXIT.failed;
+    context.hasFailed = !ok;
+    if (done >= rounds) return;
     // The reads of the record are not the application's.
     earlier = record ? { at: Date.now(), samples: await sampleAll() } : { samples, at };
     await sleep(intervalMs);
@@ -78,10 +79,7 @@ function takesReads({ membership }: Server): boolean {
 }
 
 function readPace({ watch, interval, rounds }: StatsFlags): { rounds: number; intervalMs: number } {
-  const intervalMs = finiteDuration(interval ?? '2s', '--interval');
-  if (intervalMs < LEAST_INTERVAL_MS || intervalMs > MOST_INTERVAL_MS) {
-    throw new UsageError('--interval must be from 100ms to 1d, such as 5s');
-  }
+  const intervalMs = readPause(interval ?? '2s', '--interval', LEAST_INTERVAL_MS);
   if (rounds !== undefined) return { rounds: wholeNumber(1)(rounds, '--rounds'), intervalMs };
   return { rounds: watch || interval !== undefined ? Infinity : 1, intervalMs };
 }

@@ -4,21 +4,27 @@ import type { Readable } from 'node:stream';
 import { inspect } from 'node:util';
 import { RingwayError } from '@ringway/contract';
 import { explainUnread, readLines, STANDARD_INPUT } from '../input/lines.ts';
-import { accessLog } from './formats/access-log.ts';
-import type { Format, Hints, Reader } from './formats/format.ts';
-import { jsonLines } from './formats/json-lines.ts';
-import { keyList } from './formats/key-list.ts';
-import { memcachedWatch } from './formats/memcached-watch.ts';
-import { redisMonitor } from './formats/redis-monitor.ts';
-import { table } from './formats/table.ts';
+import { QUOTED_REQUEST, readAccessLog } from './formats/access-log.ts';
+import type { Hints, Reader } from './formats/format.ts';
+import { readJsonLines } from './formats/json-lines.ts';
+import { readKeyList } from './formats/key-list.ts';
+import { readMemcachedWatch, WATCH_EVENT } from './formats/memcached-watch.ts';
+import { MONITOR_LINE, readRedisMonitor } from './formats/redis-monitor.ts';
+import { readTable } from './formats/table.ts';
 import { Tally } from './tally.ts';
 
-const LOGS = [redisMonitor, memcachedWatch, accessLog];
-const ALL = [keyList, table, jsonLines, ...LOGS];
+const READERS = {
+  keys: readKeyList,
+  table: readTable,
+  json: readJsonLines,
+  'redis-monitor': readRedisMonitor,
+  'memcached-watch': readMemcachedWatch,
+  'access-log': readAccessLog,
+};
 /** How a server answers the command that starts its log. */
 const GREETING = /^\+?OK$/;
 
-export const FORMATS = ALL.map(({ name }) => name);
+export const FORMATS = Object.keys(READERS) as (keyof typeof READERS)[];
 
 export interface TraceProgress {
   /** Keys read so far. */
@@ -78,12 +84,15 @@ export async function* readTrace(path: string, options: ReadTraceOptions = {}): 
   }
 }
 
-/** Without `--format`, the first line must bear the signature of a format for that one to be used. */
 function open(firstLine: string, hints: Hints, tally: Tally): Reader {
-  const [signed, otherwise] =
-    hints.column === undefined ? [LOGS, keyList] : [hints.delimiter ? [] : [jsonLines], table];
-  const format: Format =
-    ALL.find(({ name }) => name === hints.format) ?? signed.find(({ line }) => line?.test(firstLine)) ?? otherwise;
-  tally.format = format.name;
-  return format.open(tally, hints);
+  const format = FORMATS.find((name) => name === hints.format) ?? guessFormat(firstLine, hints);
+  tally.format = format;
+  return READERS[format](tally, hints);
+}
+
+function guessFormat(firstLine: string, { column, delimiter }: Hints): keyof typeof READERS {
+  if (column !== undefined) return !delimiter && firstLine.startsWith('{') ? 'json' : 'table';
+  if (MONITOR_LINE.test(firstLine)) return 'redis-monitor';
+  if (WATCH_EVENT.test(firstLine)) return 'memcached-watch';
+  return QUOTED_REQUEST.test(firstLine) ? 'access-log' : 'keys';
 }

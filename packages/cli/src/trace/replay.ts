@@ -1,4 +1,5 @@
 import { LocalCache, type PolicyName } from '@ringway/local';
+import type { Names } from '../input/names.ts';
 
 export interface ReplayPlan {
   readonly policies: readonly PolicyName[];
@@ -12,13 +13,11 @@ export interface ReplayResult {
   readonly policies: readonly { readonly policy: PolicyName; readonly hits: readonly number[] }[];
 }
 
-type Batches = AsyncIterable<readonly string[]> | Iterable<readonly string[]>;
-
 /**
  * Counts the hits of every policy at every size, in one pass over the keys. Each cache starts empty, and each miss
  * is followed by a set. Memory depends on the sizes, not on the length of the trace.
  */
-export async function replay(batches: Batches, { policies, sizes }: ReplayPlan): Promise<ReplayResult> {
+export async function replay(batches: Names, { policies, sizes }: ReplayPlan): Promise<ReplayResult> {
   const rows = policies.map((policy) => ({
     policy,
     runs: sizes.map((maxEntries) => ({ cache: new LocalCache<string, true>({ policy, maxEntries }), hits: 0 })),

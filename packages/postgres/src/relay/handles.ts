@@ -5,9 +5,6 @@ import type { Destination, Handle } from './delivery.ts';
 
 const MAX_OPENED = 1000;
 
-/** An add goes by the size of the block that it finds, and does nothing where there is none, so any size serves. */
-export const ANY_FILTER = { filter: { capacity: 1 } };
-
 export const aCache: Reader<Handle> = checked<Handle>(
   'a cache or a namespace',
   (cache) => typeof cache?.invalidateTags === 'function',

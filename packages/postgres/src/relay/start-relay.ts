@@ -1,12 +1,12 @@
 import { type Duration, networkClock, RingwayError } from '@ringway/contract';
-import { aFunction, finiteDuration, flag, readOptions } from '@ringway/options';
+import { ANY_FILTER, aFunction, finiteDuration, flag, readOptions } from '@ringway/options';
 import type { Pool } from 'pg';
 import { type Backlog, readBacklog } from '../backlog.ts';
 import { aPool } from '../check-out.ts';
 import { detached } from '../detached.ts';
 import { OUTBOX_READERS, type OutboxOptions, objectsOf } from '../sql/objects.ts';
 import type { Handle } from './delivery.ts';
-import { ANY_FILTER, aCache, Handles, handleList } from './handles.ts';
+import { aCache, Handles, handleList } from './handles.ts';
 import { Pump, type RelayCounts } from './pump.ts';
 import { isRingwayError, Reporter } from './reporter.ts';
 import { Session } from './session.ts';

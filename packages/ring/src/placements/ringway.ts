@@ -4,7 +4,7 @@ import { loadHash, mix32 } from '../hash.ts';
 import { type Member, nodeName } from '../node.ts';
 import { byLabel, totalWeight } from './labels.ts';
 
-const DEFAULT_POINTS_PER_WEIGHT = 2048;
+export const DEFAULT_POINTS_PER_WEIGHT = 2048;
 const MAX_POINTS = 2 ** 24;
 
 /** The default placement, specified in docs/placement.md. Any change to it moves the keys of every fleet. */

@@ -1,5 +1,3 @@
-import type { Tally } from '../tally.ts';
-
 /** A row is a read only if this column holds one of these values, which are in lower case. */
 export interface Condition {
   readonly column: string;
@@ -19,11 +17,4 @@ export interface Hints {
 export interface Reader {
   read(text: string, line: number): void;
   end?(): void | Promise<void>;
-}
-
-export interface Format {
-  readonly name: string;
-  /** What every line of this format matches. */
-  readonly line?: RegExp;
-  open(tally: Tally, hints: Hints): Reader;
 }

@@ -1,25 +1,22 @@
 import { inspect } from 'node:util';
-import type { Format } from './format.ts';
+import type { Tally } from '../tally.ts';
+import type { Hints, Reader } from './format.ts';
 import { rowCounter } from './rows.ts';
 
 /** A string, or a number outside one. Python also writes NaN and Infinity. */
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"?|(-?(?:\d[\d.e+-]*|NaN|Infinity))/gi;
 
-export const jsonLines: Format = {
-  name: 'json',
-  line: /^\{/,
-  open(tally, hints) {
-    tally.source = `the field ${inspect(hints.column)} of JSON lines`;
-    const countRow = rowCounter(tally, hints);
-    return {
-      read(text, line) {
-        const object = objectIn(text);
-        if (object) countRow((path) => fieldOf(object, path), line);
-        else tally.reject('it is not one JSON object; jq -c puts each on a line', line);
-      },
-    };
-  },
-};
+export function readJsonLines(tally: Tally, hints: Hints): Reader {
+  tally.source = `the field ${inspect(hints.column)} of JSON lines`;
+  const countRow = rowCounter(tally, hints);
+  return {
+    read(text, line) {
+      const object = objectIn(text);
+      if (object) countRow((path) => fieldOf(object, path), line);
+      else tally.reject('it is not one JSON object; jq -c puts each on a line', line);
+    },
+  };
+}
 
 /** Skips what a logger put before the object. Numbers stay text, since doubles would make different 64-bit IDs equal. */
 function objectIn(text: string): object | undefined {

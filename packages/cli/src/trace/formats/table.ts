@@ -3,7 +3,7 @@ import { inspect, isDeepStrictEqual } from 'node:util';
 import { type Options, Parser } from 'csv-parse';
 import { parse } from 'csv-parse/sync';
 import type { Tally } from '../tally.ts';
-import type { Format, Hints, Reader } from './format.ts';
+import type { Hints, Reader } from './format.ts';
 import { rowCounter } from './rows.ts';
 
 /** Stands for any run of spaces and tabs. */
@@ -14,38 +14,35 @@ const MOST_TITLE_LINES = 20;
 const CSV: Options = { record_delimiter: '\n', ltrim: true, relax_quotes: true, relax_column_count: true };
 const MOST_ROW_LENGTH = 100_000;
 
-export const table: Format = {
-  name: 'table',
-  open(tally, hints) {
-    const { column = '', where = [], delimiter } = hints;
-    const names = [column, ...where.map((each) => each.column)].filter((name) => !isNumber(name));
-    let firstLine: string | undefined;
-    let rows: Reader | undefined;
-    function noHeading(): never {
-      throw new Error(
-        `no heading has ${names.map((name) => inspect(name)).join(' and ')}; the first line is ${inspect(firstLine)}. ` +
-          'Give the columns by number, or a --delimiter; or --format json, if it is JSON',
-      );
-    }
-    return {
-      read(text, line) {
-        if (rows) return rows.read(text, line);
-        firstLine ??= text.slice(0, 200);
-        const present = delimiter ? [delimiter] : DELIMITERS.filter((sign) => text.includes(sign));
-        const fitting = (present.length > 0 ? present : [SPACES])
-          .map((sign) => ({ sign, cells: cellsOf(text, sign) }))
-          .filter(({ cells }) => names.every((name) => cells.some((cell) => isSame(cell, name))));
-        const [fit, rival] = fitting;
-        if (!fit) return tally.lines > MOST_TITLE_LINES ? noHeading() : tally.leaveOut('it is above the heading', line);
-        if (rival)
-          throw new Error(`line ${line} has both ${inspect(fit.sign)} and ${inspect(rival.sign)}. Give --delimiter`);
-        rows = rowReader(tally, hints, fit.sign, names.length > 0 ? fit.cells : undefined);
-        return rows.read(text, line);
-      },
-      end: () => (rows ?? noHeading()).end?.(),
-    };
-  },
-};
+export function readTable(tally: Tally, hints: Hints): Reader {
+  const { column = '', where = [], delimiter } = hints;
+  const names = [column, ...where.map((each) => each.column)].filter((name) => !isNumber(name));
+  let firstLine: string | undefined;
+  let rows: Reader | undefined;
+  function noHeading(): never {
+    throw new Error(
+      `no heading has ${names.map((name) => inspect(name)).join(' and ')}; the first line is ${inspect(firstLine)}. ` +
+        'Give the columns by number, or a --delimiter; or --format json, if it is JSON',
+    );
+  }
+  return {
+    read(text, line) {
+      if (rows) return rows.read(text, line);
+      firstLine ??= text.slice(0, 200);
+      const present = delimiter ? [delimiter] : DELIMITERS.filter((sign) => text.includes(sign));
+      const fitting = (present.length > 0 ? present : [SPACES])
+        .map((sign) => ({ sign, cells: cellsOf(text, sign) }))
+        .filter(({ cells }) => names.every((name) => cells.some((cell) => isSame(cell, name))));
+      const [fit, rival] = fitting;
+      if (!fit) return tally.lines > MOST_TITLE_LINES ? noHeading() : tally.leaveOut('it is above the heading', line);
+      if (rival)
+        throw new Error(`line ${line} has both ${inspect(fit.sign)} and ${inspect(rival.sign)}. Give --delimiter`);
+      rows = rowReader(tally, hints, fit.sign, names.length > 0 ? fit.cells : undefined);
+      return rows.read(text, line);
+    },
+    end: () => (rows ?? noHeading()).end?.(),
+  };
+}
 
 function rowReader(tally: Tally, hints: Hints, delimiter: string, heading: readonly string[] | undefined): Reader {
   const { column = '', where = [] } = hints;
