@@ -13,23 +13,18 @@ export function assessMemcached(facts: MemcachedFacts, address: NodeAddress, max
   const itemLimitBytes = numberIn(settings.item_size_max);
   const problems: Problem[] = [];
   if (settings.cas_enabled === 'no') {
-    problems.push(
-      failure('NO_CAS', 'CAS is turned off, and leases need it', 'Start memcached without -C (--disable-cas)'),
-    );
+    const remedy = 'Start memcached without -C (--disable-cas)';
+    problems.push(failure('NO_CAS', 'CAS is turned off, and leases need it', remedy));
   }
   if (address.protocol === 'meta' && isOlder(stats.version, OLDEST_FOR_META)) {
     const message = `The meta protocol needs memcached ${OLDEST_FOR_META} or later`;
     problems.push(warning('OLD_VERSION', message, 'Upgrade it, or use memcached:// without ?protocol=meta'));
   }
   if (itemLimitBytes !== undefined && itemLimitBytes < maxValueBytes + ITEM_OVERHEAD_BYTES) {
-    problems.push(
-      warning(
-        'SMALL_ITEM_LIMIT',
-        `Items are limited to ${bytes(itemLimitBytes)}, but the cache sends values of up to ${count(maxValueBytes)} bytes`,
-        `Start memcached with -I ${Math.ceil((maxValueBytes + ITEM_OVERHEAD_BYTES) / 2 ** 20)}m, ` +
-          `or set maxValueBytes=${itemLimitBytes - ITEM_OVERHEAD_BYTES}`,
-      ),
-    );
+    const message = `Items are limited to ${bytes(itemLimitBytes)}, but the cache sends values of up to ${count(maxValueBytes)} bytes`;
+    const neededMiB = Math.ceil((maxValueBytes + ITEM_OVERHEAD_BYTES) / 2 ** 20);
+    const remedy = `Start memcached with -I ${neededMiB}m, or set maxValueBytes=${itemLimitBytes - ITEM_OVERHEAD_BYTES}`;
+    problems.push(warning('SMALL_ITEM_LIMIT', message, remedy));
   }
   if (settings.evictions === 'off') {
     const message = 'Eviction is off, so writes fail once memory is full';

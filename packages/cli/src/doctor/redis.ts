@@ -9,6 +9,7 @@ import { assessMembership } from './group.ts';
 import { type Assessment, failure, isOlder, type Problem, warning } from './problem.ts';
 
 const OLDEST = '6.0';
+const EVICT_ANY_KEY = 'Set maxmemory-policy to allkeys-lru or allkeys-lfu';
 
 export function assessRedis(facts: RedisFacts, server: Server, maxValueBytes: number): Assessment {
   const { info, config } = facts;
@@ -21,11 +22,10 @@ export function assessRedis(facts: RedisFacts, server: Server, maxValueBytes: nu
     appendOnly: isOn(config.appendonly ?? info.aof_enabled),
     cluster: isOn(info.cluster_enabled),
   };
-  const problems: Problem[] = [];
+  const problems = server.membership ? assessMembership(server, facts) : assessLoneNode(server.address, info);
   const warn = (code: WarningCode, message: string, remedy: string): void => {
     problems.push(warning(code, message, remedy));
   };
-  problems.push(...(server.membership ? assessMembership(server, facts) : assessLoneNode(server.address, info)));
   if (isOlder(info.redis_version, OLDEST)) warn('OLD_VERSION', `Ringway needs Redis ${OLDEST} or later`, 'Upgrade it');
   if (info.garnet_version !== undefined) {
     const message = "Garnet's scripts are not atomic by default, so a load can overwrite an invalidation";
@@ -37,14 +37,10 @@ export function assessRedis(facts: RedisFacts, server: Server, maxValueBytes: nu
   }
   if (settings.evictionPolicy === 'noeviction') {
     const message = 'The eviction policy is noeviction, so writes fail once memory is full';
-    warn('NO_EVICTION', message, 'Set maxmemory-policy to allkeys-lru or allkeys-lfu');
+    warn('NO_EVICTION', message, EVICT_ANY_KEY);
   } else if (settings.evictionPolicy?.startsWith('volatile-')) {
     const message = `The eviction policy is ${settings.evictionPolicy}, so keys without an expiry are never evicted`;
-    warn(
-      'PARTIAL_EVICTION',
-      message,
-      'Set maxmemory-policy to allkeys-lru or allkeys-lfu, unless those keys must stay',
-    );
+    warn('PARTIAL_EVICTION', message, `${EVICT_ANY_KEY}, unless those keys must stay`);
   }
   if (settings.snapshots && !settings.appendOnly) {
     const message =

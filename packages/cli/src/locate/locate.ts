@@ -5,21 +5,17 @@ import { missingKeys, splitArguments } from '../fleet/arguments.ts';
 import { readUrl, refuseDiscovery, withFleet } from '../fleet/read-url.ts';
 import { type ConnectionFlags, listServers } from '../fleet/servers.ts';
 import type { Column } from '../terminal/terminal.ts';
-import { type FindShard, shardFinders } from './shards.ts';
+import { type FindShard, type Holders, shardFinders } from './shards.ts';
 
 export interface LocateFlags extends ConnectionFlags {
   readonly namespace?: readonly string[];
   readonly keys?: boolean;
 }
 
-interface Location {
+interface Location extends Holders {
   readonly key: string;
   /** The key as its owner stores it. */
   readonly storedKey: string;
-  /** If the owner is in a Redis Cluster. */
-  readonly slot?: number;
-  readonly owner: string;
-  readonly replicas: readonly string[];
   /** The node of the gutter that a write invalidates too. */
   readonly alsoInvalidated: readonly string[];
 }
@@ -53,11 +49,9 @@ function locationOf(fleet: Fleet, groups: ReadonlyMap<string, FindShard>, key: s
   const invalidated = fleet.route.plan(storedKey).waves.flat();
   const alsoInvalidated = invalidated
     .filter((node) => !holders.includes(node))
-    .map(({ name }) => groups.get(name)?.(storedKey).primary ?? name);
-  const shard = groups.get(owner)?.(storedKey);
-  if (!shard) return { key, storedKey, owner, replicas, alsoInvalidated };
-  const slot = shard.slot !== undefined && { slot: shard.slot };
-  return { key, storedKey, ...slot, owner: shard.primary, replicas: shard.replicas, alsoInvalidated };
+    .map(({ name }) => groups.get(name)?.(storedKey).owner ?? name);
+  const servers = groups.get(owner)?.(storedKey) ?? { owner, replicas };
+  return { key, storedKey, ...servers, alsoInvalidated };
 }
 
 function columnsFor(locations: readonly Location[]): Column<Location>[] {

@@ -43,21 +43,17 @@ export function checkLogins(
   if (!added) return;
   const hasLogin = ({ username, password, group }: NodeAddress): boolean =>
     Boolean(username ?? password ?? (group?.kind === 'sentinel' && group.password));
+  const kin = own.filter(({ backend }) => backend === added.backend);
   // A password that all the nodes share vouches for the new hosts.
-  const canVouch = own.some(({ backend, password }) => backend === added.backend && password);
-  if (
-    !isSigned &&
-    !canVouch &&
-    (hasCertificate || [...own.filter(({ backend }) => backend === added.backend), added].some(hasLogin))
-  ) {
+  const canVouch = kin.some(({ password }) => password);
+  if (!isSigned && !canVouch && (hasCertificate || [...kin, added].some(hasLogin))) {
     refuse(
       `The processes would not send their login to ${nodeName(added)}, since the record is not signed. ` +
         'Give them and this command a fleetSecret, or name the new hosts to each with setNodes or discovery',
     );
   }
-  const isOwn = (node: NodeAddress): boolean =>
-    node.backend === added.backend && node.username === added.username && node.password === added.password;
-  if (hasLogin(added) && !own.some(isOwn)) {
+  const isOwn = kin.some(({ username, password }) => username === added.username && password === added.password);
+  if (hasLogin(added) && !isOwn) {
     refuse(
       `The processes have only FROM_URL's login, and ${nodeName(added)} has another. Call setNodes in each instead`,
     );

@@ -7,6 +7,7 @@ import {
   newFleet,
   type Proposal,
   readFleet,
+  type Side,
   urlOfList,
 } from '@ringway/core';
 import { PACE_READERS, parseFleetUrl } from '@ringway/options';
@@ -16,6 +17,7 @@ import { type CacheConfiguration, environmentSecret, readUrl } from '../fleet/re
 import { type OpenRecord, openRecord } from '../fleet/record.ts';
 import { complaintsOf, namesIn, noticesOf, type RecordReport } from '../fleet/record-report.ts';
 import { type ConnectionFlags, listServers } from '../fleet/servers.ts';
+import { timeOfDay } from '../terminal/figures.ts';
 import type { Terminal } from '../terminal/terminal.ts';
 import { changeIn, checkLogins, checkOtherServers, checkUrls } from './checks.ts';
 
@@ -33,7 +35,8 @@ export async function reshard(urls: readonly string[], flags: ReshardFlags, cont
   const { terminal } = context;
   const [from, to] = chooseUrls('reshard', urls, context).map(readUrl) as [CacheConfiguration, CacheConfiguration];
   checkUrls(from, to);
-  const given = { ...changeIn(to), ...readPace(flags) };
+  const given = changeIn(to);
+  if (flags.switchFor !== undefined) given.switchFor = PACE_READERS.switchFor(flags.switchFor, '--switch-for');
   const { open, record, report } = await findRecord(from, flags, context);
   try {
     const proposal = await prepare(open, record, { from, to, given }, flags, context);
@@ -79,11 +82,6 @@ async function prepare(
   return proposal;
 }
 
-function readPace({ switchFor }: ReshardFlags): { switchFor?: number } {
-  if (switchFor === undefined) return {};
-  return { switchFor: PACE_READERS.switchFor(switchFor, '--switch-for') };
-}
-
 /** `plan` prints URLs without logins, so TO_URL may lack the one that FROM_URL has. */
 function withLoginOf([own]: OpenRecord['nodes'], { nodes }: CacheConfiguration): OpenRecord['nodes'] {
   const { backend, username, password } = own ?? {};
@@ -117,17 +115,12 @@ async function findRecord(
 async function checkNewNodes({ coordination }: OpenRecord, record: FleetRecord, proposal: Proposal): Promise<void> {
   if (isBoundFor(record, proposal)) return;
   const { coordinator } = coordination;
-  const present = await coordinator.silentIn(readFleet(record));
-  const silent = (await coordinator.silentIn(proposal)).filter(
-    ({ name }) => !present.some((node) => node.name === name),
-  );
-  if (silent[0]) {
-    const names = silent.map(({ name }) => name).join(', ');
-    throw new RingwayError(
-      'UNREACHABLE',
-      `Nothing was changed, since these new nodes do not answer: ${names}. Run ringway doctor on TO_URL`,
-    );
-  }
+  const silentIn = async (side: Side): Promise<string[]> => (await coordinator.silentIn(side)).map(({ name }) => name);
+  const present = await silentIn(readFleet(record));
+  const silent = (await silentIn(proposal)).filter((name) => !present.includes(name));
+  if (silent.length === 0) return;
+  const problem = `Nothing was changed, since these new nodes do not answer: ${silent.join(', ')}`;
+  throw new RingwayError('UNREACHABLE', `${problem}. Run ringway doctor on TO_URL`);
 }
 
 /** Carries the change on like any process, and tells each phase. Gives the phases that it saw. */
@@ -135,7 +128,7 @@ async function watch({ coordination }: OpenRecord, proposal: Proposal, terminal:
   const phases: string[] = [];
   const told = new Set<string>();
   const tell = (topic: string, text: string): void => {
-    if (!told.has(topic)) terminal.aside(`${new Date().toISOString().slice(11, 19)} ${text}`);
+    if (!told.has(topic)) terminal.aside(`${timeOfDay(Date.now())} ${text}`);
     told.add(topic);
   };
   await coordination.coordinator.until((record) => {
@@ -150,7 +143,7 @@ async function watch({ coordination }: OpenRecord, proposal: Proposal, terminal:
       tell('wait', 'The change that is under way ends first.');
     } else if (phase !== phases.at(-1)) {
       phases.push(phase);
-      const until = new Date(record.phaseSince + newFleet(record).switchForMs).toISOString().slice(11, 19);
+      const until = timeOfDay(record.phaseSince + newFleet(record).switchForMs);
       tell(phase, `${phase}: ${PHASES[phase]}${phase === 'switch' ? `, until ${until} UTC at the latest.` : ''}`);
     }
     return false;

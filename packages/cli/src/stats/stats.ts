@@ -9,7 +9,7 @@ import { readRecord } from '../fleet/record.ts';
 import { showRecord } from '../fleet/record-report.ts';
 import { type ConnectionFlags, labelOf, listServers, type Server, visitAll } from '../fleet/servers.ts';
 import { readPause } from '../input/pause.ts';
-import { bytes, count, percent, UNKNOWN } from '../terminal/figures.ts';
+import { bytes, count, percent, timeOfDay, UNKNOWN } from '../terminal/figures.ts';
 import type { Column, Terminal, Text } from '../terminal/terminal.ts';
 import { type Figures, type NodeFigures, type Round, readsOf, summarize } from './round.ts';
 import { type Sample, takeSample } from './sample.ts';
@@ -62,7 +62,7 @@ export async function stats(url: string | undefined, flags: StatsFlags, context:
       if (rounds > 1) terminal.turnPage();
       const period =
         periodMs === undefined ? 'since each server started' : `in the last ${(periodMs / 1000).toFixed(1)} s`;
-      terminal.line(`${time.slice(11, 19)} UTC. Hits, reads and evictions ${period}.`);
+      terminal.line(`${timeOfDay(at)} UTC. Hits, reads and evictions ${period}.`);
       show(round, terminal);
       if (record) showRecord(record, terminal);
     });

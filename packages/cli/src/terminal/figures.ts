@@ -25,6 +25,11 @@ export function duration(valueMs: number): string {
   return ms(Math.round(valueMs));
 }
 
+/** In UTC, such as `14:05:09`. */
+export function timeOfDay(time: number): string {
+  return new Date(time).toISOString().slice(11, 19);
+}
+
 export function bytes(value: number | undefined): string {
   return value === undefined ? UNKNOWN : prettyBytes(value, { binary: true });
 }
