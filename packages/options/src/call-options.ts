@@ -21,7 +21,7 @@ export interface Codec<V = unknown> {
   decode(bytes: Buffer): V;
 }
 
-export const CODEC_NAMES = ['msgpack', 'json'] as const;
+const CODEC_NAMES = ['msgpack', 'json'] as const;
 
 /** A built-in encoding. `'msgpack'` keeps dates, maps, sets, big integers and bytes; `'json'` does not. */
 export type CodecName = (typeof CODEC_NAMES)[number];

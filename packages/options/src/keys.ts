@@ -2,10 +2,13 @@ import { type ErrorCode, RingwayError } from '@ringway/contract';
 
 export const MAX_KEY_LENGTH = 8192;
 
+export function isKey(key: unknown): key is string {
+  return typeof key === 'string' && key.length > 0 && key.length <= MAX_KEY_LENGTH && key.isWellFormed();
+}
+
 /** Refuses what cannot be a key, a tag or a namespace's name. `what` is the word for it in the message. */
 export function checkKey(key: unknown, what = 'key'): asserts key is string {
-  if (typeof key === 'string' && key.length > 0 && key.length <= MAX_KEY_LENGTH && key.isWellFormed()) return;
-  throw new RingwayError('INVALID_KEY', `A ${what} ${flawOf(key)}`);
+  if (!isKey(key)) throw new RingwayError('INVALID_KEY', `A ${what} ${flawOf(key)}`);
 }
 
 function flawOf(key: unknown): string {

@@ -21,8 +21,6 @@ export interface ReplicaOptions {
   readonly onFallback?: ((reason: RingwayError) => void) | undefined;
 }
 
-type Reading<T> = (client: PoolClient) => T | PromiseLike<T>;
-
 const READERS = {
   primary: aPool,
   replica: aPool,
@@ -127,7 +125,7 @@ async function caughtUp(
 }
 
 /** A read that threw may have left a transaction open, whose old snapshot the next read would use. */
-async function readOn<T>(connection: CheckedOut, read: Reading<T>): Promise<T> {
+async function readOn<T>(connection: CheckedOut, read: (client: PoolClient) => T | PromiseLike<T>): Promise<T> {
   try {
     const result = await read(connection.client);
     connection.release('reuse');

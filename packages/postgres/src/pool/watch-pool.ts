@@ -1,9 +1,8 @@
 import type { EventEmitter } from 'node:events';
-import { RingwayError } from '@ringway/contract';
+import { detached, RingwayError } from '@ringway/contract';
 import { aFunction, readOptions } from '@ringway/options';
 import type { Pool } from 'pg';
 import { aPool } from '../check-out.ts';
-import { detached } from '../detached.ts';
 import type { Handle } from '../relay/delivery.ts';
 import { aCache, Handles, handleList } from '../relay/handles.ts';
 import { Reporter } from '../relay/reporter.ts';
@@ -60,12 +59,9 @@ export function watchPool<P extends Pool>(pool: P, cache: Handle, options?: Watc
   if (!senders.has(outbox.name)) checkOutboxSoon(pool, outbox, report);
   senders.set(outbox.name, async (contents) => {
     try {
-      await detached(() =>
-        sendRows(
-          handles,
-          contents.map((row) => JSON.parse(row)),
-        ),
-      );
+      const rows = contents.map((row) => JSON.parse(row));
+      // Whoever opened the connection may be inside a `cache.transaction`, which would hold these rows back.
+      await detached(() => sendRows(handles, rows));
     } catch (error) {
       report(error);
     }

@@ -1,9 +1,8 @@
-import { type Duration, networkClock, RingwayError } from '@ringway/contract';
+import { type Duration, detached, networkClock, RingwayError } from '@ringway/contract';
 import { ANY_FILTER, aFunction, finiteDuration, flag, readOptions } from '@ringway/options';
 import type { Pool } from 'pg';
 import { type Backlog, readBacklog } from '../backlog.ts';
 import { aPool } from '../check-out.ts';
-import { detached } from '../detached.ts';
 import { OUTBOX_READERS, type OutboxOptions, objectsOf } from '../sql/objects.ts';
 import type { Handle } from './delivery.ts';
 import { aCache, Handles, handleList } from './handles.ts';
@@ -99,10 +98,13 @@ export async function startRelay(cache: Handle, pool: Pool, options?: RelayOptio
     report,
   );
   let isStarted = false;
+  // A connection's events run in the context of whoever opened it. If that caller's `cache.transaction` is still open,
+  // the cache would hold everybody's invalidations back until it ends.
+  const wake = (): void => detached(() => pump.wake());
   const session = new Session(aPool(pool, "startRelay's second argument"), {
     channel: name,
     timeoutMs: timeout,
-    onWake: () => isStarted && detached(() => pump.wake()),
+    onWake: () => isStarted && wake(),
     onLost: report,
   });
   const outbox = new TableOutbox(session, { table, namespaces: handles.names, claimForMs: claimFor });
@@ -123,7 +125,7 @@ export async function startRelay(cache: Handle, pool: Pool, options?: RelayOptio
     throw error;
   });
   isStarted = true;
-  detached(() => pump.wake());
+  wake();
   const stopWatching = openByName ? undefined : watchUnserved(outbox, claimFor, report);
   // Neither tells when it closes, and `pool.end()` waits for the relay's connection. An empty read does no I/O.
   const lifeCheck = setInterval(() => (pool.ending ? stop() : cache.getMany?.([]).catch(report)), LIFE_CHECK_MS);

@@ -1,5 +1,5 @@
 import { RingwayError } from '@ringway/contract';
-import { checkKey } from '@ringway/options';
+import { isKey } from '@ringway/options';
 import type { Queryable } from '../queryable.ts';
 import type { Batch, Outbox, Remainder, Row } from './outbox.ts';
 
@@ -105,14 +105,5 @@ export class TableOutbox implements Outbox {
 
 /** Nothing is cached under a name that the cache refuses, and it must not keep the rest of its row from being sent. */
 export function withoutImpossibleNames<R extends Pick<Row, 'keys' | 'tags'>>(row: R): R {
-  return { ...row, keys: row.keys.filter(isPossible), tags: row.tags.filter(isPossible) };
-}
-
-function isPossible(name: string): boolean {
-  try {
-    checkKey(name);
-    return true;
-  } catch {
-    return false;
-  }
+  return { ...row, keys: row.keys.filter(isKey), tags: row.tags.filter(isKey) };
 }

@@ -17,7 +17,7 @@ export function forClient(test: (role: string) => string): string {
   return `(${test('session_user')} OR ${test("nullif(current_setting('role'), 'none')")}) IS TRUE`;
 }
 
-export function readsOutbox({ table }: OutboxObjects): string {
+function readsOutbox({ table }: OutboxObjects): string {
   return forClient((role) => `has_table_privilege(${role}, ${literal(table)}::regclass, 'SELECT')`);
 }
 
