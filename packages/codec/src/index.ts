@@ -5,6 +5,5 @@ export {
   isSameValue,
   type Payload,
   plainPayload,
-  type Stored,
 } from './codec.ts';
 export { ClassMismatch } from './errors.ts';

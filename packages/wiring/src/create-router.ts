@@ -16,12 +16,10 @@ import { openFleet } from './open-fleet.ts';
  * ```
  */
 export function createRouter(url: FleetUrl, options?: RouterOptions): Promise<Router> {
-  return detached(() => openRouter(url, options));
-}
-
-async function openRouter(url: FleetUrl, options: RouterOptions | undefined): Promise<Router> {
-  const configuration = readConfiguration(ROUTER_READERS, url, options, 'a router');
-  const { fleet, steering, maxValueBytes } = await openFleet(configuration, 'router');
-  fleet.events.open();
-  return new FleetRouter(fleet, steering, maxValueBytes);
+  return detached(async () => {
+    const configuration = readConfiguration(ROUTER_READERS, url, options, 'a router');
+    const { fleet, steering, maxValueBytes } = await openFleet(configuration, 'router');
+    fleet.events.open();
+    return new FleetRouter(fleet, steering, maxValueBytes);
+  });
 }

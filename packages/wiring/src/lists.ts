@@ -1,12 +1,13 @@
 import type { NodeAddress } from '@ringway/contract';
 import { groupTopology, type List, nodeId } from '@ringway/core';
 import { DEFAULTS, formatFleetUrl, LAYOUT_READERS, type RouterSettings, readOptions } from '@ringway/options';
-import { nodeName } from '@ringway/ring';
+import { DEFAULT_POINTS_PER_WEIGHT, nodeName } from '@ringway/ring';
 
 /** The ring settings that differ from the defaults, as the record spells them. */
 export function ringOf(settings: RouterSettings): string {
   const { replicas = DEFAULTS.replicas } = settings;
-  const usual: RouterSettings = { replicas: 1, markReplicas: replicas, placement: 'ringway', pointsPerWeight: 2048 };
+  const pointsPerWeight = DEFAULT_POINTS_PER_WEIGHT;
+  const usual: RouterSettings = { replicas: 1, markReplicas: replicas, placement: 'ringway', pointsPerWeight };
   const names = Object.keys(LAYOUT_READERS).sort() as (keyof typeof LAYOUT_READERS)[];
   const unusual = names.filter((name) => (settings[name] ?? usual[name]) !== usual[name]);
   return unusual.map((name) => `${name}=${encodeURIComponent(settings[name] as string)}`).join('&');

@@ -31,26 +31,10 @@ export interface Opening {
 }
 
 export function storeSettingsOf(settings: RouterSettings): Omit<GroupSettings, 'name'> {
-  const {
-    timeout: timeoutMs = DEFAULTS.timeout,
-    connectTimeout = Math.max(DEFAULTS.connectTimeout, timeoutMs),
-    tls,
-    clock = systemClock,
-    confirm,
-    addressMap,
-    sentinelUsername,
-    sentinelPassword,
-  } = settings;
-  return {
-    timeoutMs,
-    connectTimeoutMs: connectTimeout,
-    tls,
-    clock,
-    confirm,
-    addressMap,
-    sentinelUsername,
-    sentinelPassword,
-  };
+  const { timeout: timeoutMs = DEFAULTS.timeout, clock = systemClock } = settings;
+  const connectTimeoutMs = settings.connectTimeout ?? Math.max(DEFAULTS.connectTimeout, timeoutMs);
+  const { tls, confirm, addressMap, sentinelUsername, sentinelPassword } = settings;
+  return { timeoutMs, connectTimeoutMs, tls, clock, confirm, addressMap, sentinelUsername, sentinelPassword };
 }
 
 /** Builds the fleet that a configuration describes. It contacts no node, except to ask a group for its shards or to read the record. */

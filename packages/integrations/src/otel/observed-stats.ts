@@ -10,6 +10,7 @@ import type {
 } from '@ringway/core';
 
 type Reading = readonly [value: number, attributes?: Attributes];
+type Count = keyof { [Name in keyof CacheStats as CacheStats[Name] extends number ? Name : never]: unknown };
 
 /** One metric that is read from `stats()` when the SDK collects, so the calls that it counts pay nothing. */
 interface Measure<Stats> {
@@ -37,6 +38,11 @@ function perNamespace(
     read(counts),
     { ...(counts.namespace !== undefined && { 'ringway.namespace': counts.namespace }), ...attributes },
   ]);
+}
+
+/** A count of the whole cache, as `stats()` gives it. */
+function total(name: string, count: Count, unit: string, description: string): Measure<CacheStats> {
+  return { name, create: TOTAL, unit, description, read: (stats) => [[stats[count]]] };
 }
 
 export const FLEET_MEASURES: readonly Measure<FleetStats>[] = [
@@ -106,62 +112,14 @@ export const CACHE_MEASURES: readonly Measure<CacheStats>[] = [
     description: 'Calls of loaders',
     read: (stats) => perNamespace(stats, ({ loads }) => loads),
   },
-  {
-    name: 'ringway.audits',
-    create: TOTAL,
-    unit: '{key}',
-    description: "Hits that were compared with their loader's result",
-    read: ({ audits }) => [[audits]],
-  },
-  {
-    name: 'ringway.mismatches',
-    create: TOTAL,
-    unit: '{key}',
-    description: 'Audited hits that should have been invalidated',
-    read: ({ mismatches }) => [[mismatches]],
-  },
-  {
-    name: 'ringway.stale_reads',
-    create: TOTAL,
-    unit: '{key}',
-    description: 'Reads that were given an expired value',
-    read: ({ stale }) => [[stale]],
-  },
-  {
-    name: 'ringway.filtered_reads',
-    create: TOTAL,
-    unit: '{key}',
-    description: 'Misses that a filter turned away',
-    read: ({ filtered }) => [[filtered]],
-  },
-  {
-    name: 'ringway.refreshes',
-    create: TOTAL,
-    unit: '{key}',
-    description: 'Keys refreshed in the background',
-    read: ({ refreshes }) => [[refreshes]],
-  },
-  {
-    name: 'ringway.writes',
-    create: TOTAL,
-    unit: '{call}',
-    description: 'Calls that write or invalidate',
-    read: ({ writes }) => [[writes]],
-  },
-  {
-    name: 'ringway.unconfirmed_writes',
-    create: TOTAL,
-    unit: '{call}',
-    description: 'Writes that a node did not acknowledge',
-    read: ({ unconfirmed }) => [[unconfirmed]],
-  },
-  {
-    name: 'ringway.errors',
-    create: TOTAL,
-    unit: '{error}',
-    description: 'Failures that the cache worked around',
-    read: ({ errors }) => [[errors]],
-  },
+  total('ringway.audits', 'audits', '{key}', "Hits that were compared with their loader's result"),
+  total('ringway.mismatches', 'mismatches', '{key}', 'Audited hits that should have been invalidated'),
+  total('ringway.stale_reads', 'stale', '{key}', 'Reads that were given an expired value'),
+  total('ringway.filtered_reads', 'filtered', '{key}', 'Misses that a filter turned away'),
+  total('ringway.refreshes', 'refreshes', '{key}', 'Keys refreshed in the background'),
+  total('ringway.writes', 'writes', '{call}', 'Calls that write or invalidate'),
+  total('ringway.unconfirmed_writes', 'unconfirmed', '{call}', 'Writes that a node did not acknowledge'),
+  total('ringway.errors', 'errors', '{error}', 'Failures that the cache worked around'),
   {
     name: 'ringway.local.entries',
     create: LEVEL,

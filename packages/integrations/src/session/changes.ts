@@ -60,13 +60,10 @@ export class Changes {
     const byOthers = identity.filter((name) => ![loaded.get(name), saved.get(name)].includes(stored.get(name)));
     const isTakenOver = byOthers.some((name) => isSomebody(stored, name));
     // A logout is never dropped, even if another request has written to the user's own field meanwhile.
-    if (isTakenOver)
-      return this.logsOut
-        ? this.#copy(
-            own.filter((name) => !isSomebody(saved, name)),
-            stored,
-          )
-        : undefined;
+    if (isTakenOver) {
+      const emptied = own.filter((name) => !isSomebody(saved, name));
+      return this.logsOut ? this.#copy(emptied, stored) : undefined;
+    }
     // After another request's logout, this one may still change other fields, but must not log anybody in again.
     if (byOthers.some((name) => isSomebody(loaded, name)) && own.some((name) => isSomebody(saved, name)))
       return undefined;
