@@ -5,7 +5,6 @@ import { type Io, Terminal } from './terminal/terminal.ts';
 import { UsageError } from './usage-error.ts';
 
 const EXIT = { ok: 0, failed: 1, badInput: 2 } as const;
-const STOP_SIGNALS = ['SIGTERM', 'SIGINT'] as const;
 const MAY_HOLD_PASSWORD = /@|%40|(?:pass\w*|pwd|auth|secret)=/i;
 
 /** Runs the command line `args`, and gives its exit code. It reports every failure itself. */
@@ -13,13 +12,7 @@ export async function run(args: readonly string[], io: Io): Promise<number> {
   // Known before parsing, so that a line that cannot be parsed is answered in JSON too.
   const json = args.slice(0, args.includes('--') ? args.indexOf('--') : undefined).includes('--json');
   const terminal = new Terminal(io, json);
-  const context = {
-    terminal,
-    env: io.env,
-    stdin: () => io.stdin,
-    stopSignal: () => stopSignalOf(io),
-    hasFailed: false,
-  };
+  const context = { terminal, io, hasFailed: false };
   const program = createProgram(context);
   for (const command of [program, ...program.commands]) {
     command.exitOverride().configureOutput({
@@ -38,16 +31,6 @@ export async function run(args: readonly string[], io: Io): Promise<number> {
     terminal.fail(code, withoutLogins(messageOf(error), args));
     return code === 'USAGE' || code.startsWith('INVALID_') ? EXIT.badInput : EXIT.failed;
   }
-}
-
-function stopSignalOf(io: Io): AbortSignal {
-  const controller = new AbortController();
-  function stop(): void {
-    for (const signal of STOP_SIGNALS) io.off(signal, stop);
-    controller.abort();
-  }
-  for (const signal of STOP_SIGNALS) io.on(signal, stop);
-  return controller.signal;
 }
 
 function asUsageError({ code, message }: CommanderError): UsageError {

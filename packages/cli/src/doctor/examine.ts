@@ -62,9 +62,8 @@ async function fillIn(found: Findings, server: Server, demands: Demands): Promis
   const { address, role, membership } = server;
   if (address.backend === 'memory') {
     const message = 'A memory node lives inside each process, so there is no server to check';
-    found.problems.push(
-      warning('IN_PROCESS', message, 'To share a cache between processes, use memcached:// or redis://'),
-    );
+    const remedy = 'To share a cache between processes, use memcached:// or redis://';
+    found.problems.push(warning('IN_PROCESS', message, remedy));
     return;
   }
   if (membership?.part === 'seed' || membership?.part === 'sentinel') {

@@ -16,9 +16,8 @@ export function assessMembership({ membership, address, settings }: Server, { in
     }
     if (info.master_link_status !== 'down') return [];
     const message = 'Its link to the primary is down, and writes are not confirmed while it is listed as healthy';
-    return [
-      warning('REPLICA_DETACHED', message, "Look in the replica's log, and check its masterauth and its network"),
-    ];
+    const remedy = "Look in the replica's log, and check its masterauth and its network";
+    return [warning('REPLICA_DETACHED', message, remedy)];
   }
   if (membership?.part !== 'primary') return [];
   const { shard, shards } = membership;

@@ -1,4 +1,4 @@
-import type { Fault } from '../fleet/facts.ts';
+import type { Fault } from '../command.ts';
 import type { Problem } from './problem.ts';
 
 /** By what the fault's message holds. These come before the advice in the message, which is meant for code. */

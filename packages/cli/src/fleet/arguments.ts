@@ -16,13 +16,18 @@ const NODE_MARKS = [
 
 const USE_KEYS = 'For such a key, set CACHE_URL and add --keys';
 
+export interface KeyFlags {
+  readonly namespace?: readonly string[];
+  readonly keys?: boolean;
+}
+
 /**
  * Tells `URL KEY...` from `KEY...`, and refuses arguments that could be either. Its messages quote none of them.
  * There may be no keys.
  */
 export function splitArguments(
   args: readonly string[],
-  allAreKeys: boolean,
+  { keys: allAreKeys }: KeyFlags,
   context: Context,
 ): { url: string; keys: readonly string[] } {
   const fallback = environmentUrl(context);
@@ -64,8 +69,8 @@ export function onlyUrl(args: readonly string[], remedy: string, context: Contex
   throw new UsageError(`The only argument is the URL, with its scheme, such as memcached://a,b. ${remedy}`);
 }
 
-function environmentUrl({ env }: Context): string | undefined {
-  return env.CACHE_URL?.trim() ? env.CACHE_URL : undefined;
+function environmentUrl({ io }: Context): string | undefined {
+  return io.env.CACHE_URL?.trim() ? io.env.CACHE_URL : undefined;
 }
 
 export function urlOrDefault(url: string | undefined, context: Context): string {

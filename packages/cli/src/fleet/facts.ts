@@ -1,14 +1,10 @@
 import { messageOf, RingwayError } from '@ringway/contract';
 import type { MemcachedFacts } from '@ringway/memcached';
 import type { RedisFacts } from '@ringway/redis';
+import type { Fault } from '../command.ts';
 import type { Server } from './servers.ts';
 
 export type Facts = MemcachedFacts | RedisFacts;
-
-export interface Fault {
-  readonly code: string;
-  readonly message: string;
-}
 
 /** Asks a server about itself. The adapters load on demand, as they do in the library. */
 export async function askFacts({ address, settings, membership }: Server): Promise<Facts> {

@@ -4,6 +4,8 @@ import type { ShardFacts } from '@ringway/redis';
 import { nodeName } from '@ringway/ring';
 import type { Server } from './servers.ts';
 
+const NO_SLOTS = 'no node of the cluster has any slots. Create the cluster with redis-cli --cluster create';
+
 /** What a server is to the cluster or the Sentinel group that it belongs to. */
 export type Membership = { readonly seeds: readonly NodeAddress[] } & (
   | { readonly part: 'primary'; readonly shard: ShardFacts; readonly shards: readonly ShardFacts[] }
@@ -36,10 +38,10 @@ async function expand(group: Server): Promise<Server[]> {
   let shards: ShardFacts[];
   try {
     shards = await askShards(seeds, group);
+    if (shards.length === 0) throw new RingwayError('MISCONFIGURED', NO_SLOTS);
   } catch (error) {
     return [{ ...group, membership: { ...membership, error } }];
   }
-  if (shards.length === 0) return [{ ...group, membership: { ...membership, error: noSlots() } }];
   const serverOf = ({ address, settings }: ShardFacts['primary'], membership: Membership): Server => ({
     name: settings.name,
     role,
@@ -58,13 +60,6 @@ async function expand(group: Server): Promise<Server[]> {
     serverOf({ address, settings: { ...group.settings, name: nodeName(address) } }, { seeds, part, shards }),
   );
   return [...members, ...hosts];
-}
-
-function noSlots(): RingwayError {
-  return new RingwayError(
-    'MISCONFIGURED',
-    'no node of the cluster has any slots. Create the cluster with redis-cli --cluster create',
-  );
 }
 
 export function countSlots({ ranges }: ShardFacts): number {

@@ -1,7 +1,7 @@
 import { BUS_CHANNELS, busChannel } from '@ringway/contract';
 import { parseFleetUrl } from '@ringway/options';
 import { isSocketPath } from '@ringway/ring';
-import type { Warning } from '../terminal/terminal.ts';
+import type { Fault } from '../command.ts';
 import { expandGroups } from './groups.ts';
 import type { CacheConfiguration } from './read-url.ts';
 import { type Server, visitAll } from './servers.ts';
@@ -12,7 +12,7 @@ const KEPT = "Local tiers keep their copies until the tier's ttl ends";
  * Looks for signs that the application's local tiers will not hear of a purge. It must run before this process
  * subscribes, or it would find itself.
  */
-export async function checkListeners({ settings }: CacheConfiguration, servers: readonly Server[]): Promise<Warning[]> {
+export async function checkListeners({ settings }: CacheConfiguration, servers: readonly Server[]): Promise<Fault[]> {
   const { bus, prefix } = settings;
   const redis = await expandGroups(servers.filter(({ address }) => address.backend === 'redis'));
   const asked = redis.filter(({ membership }) => membership?.part !== 'sentinel');

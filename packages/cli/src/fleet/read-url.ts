@@ -7,8 +7,8 @@ import { withStandIns } from './stand-in.ts';
 
 export type CacheConfiguration = Configuration<CacheSettings>;
 
-export function environmentSecret({ env }: Context): string | undefined {
-  return env.RINGWAY_FLEET_SECRET?.trim() || undefined;
+export function environmentSecret({ io }: Context): string | undefined {
+  return io.env.RINGWAY_FLEET_SECRET?.trim() || undefined;
 }
 
 export function readUrl(url: string): CacheConfiguration {

@@ -14,7 +14,7 @@ export type Names = AsyncIterable<readonly string[]> | Iterable<readonly string[
 export function readNames(given: readonly string[], what: 'key' | 'tag', missing: UsageError, context: Context): Names {
   const named = given.filter((name) => name !== STANDARD_INPUT);
   for (const name of named) checkKey(name, what);
-  if (given.length === 0 && context.stdin().isTTY) throw missing;
+  if (given.length === 0 && context.io.stdin.isTTY) throw missing;
   async function* batches(): AsyncGenerator<readonly string[]> {
     if (named.length > 0) yield named;
     if (named.length > 0 && named.length === given.length) return;
@@ -30,7 +30,7 @@ export function readNames(given: readonly string[], what: 'key' | 'tag', missing
 
 async function* fromInput(context: Context): AsyncGenerator<string[]> {
   try {
-    for await (const { texts, first } of readLines(context.stdin())) {
+    for await (const { texts, first } of readLines(context.io.stdin)) {
       const names = texts.map((text, index) => checkedKey(text.trim(), first + index)).filter(Boolean);
       // A substring keeps its whole chunk alive for as long as a node is owed it. A clone does not.
       if (names.length > 0) yield structuredClone(names);
@@ -38,6 +38,6 @@ async function* fromInput(context: Context): AsyncGenerator<string[]> {
   } catch (cause) {
     throw new RingwayError('INVALID_VALUE', `Cannot read standard input: ${explainUnread(cause)}`, { cause });
   } finally {
-    context.stdin().destroy();
+    context.io.stdin.destroy();
   }
 }

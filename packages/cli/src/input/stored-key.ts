@@ -20,14 +20,9 @@ export interface NamedKey {
 export function nameOfKey(text: string, keyspace: Keyspace): NamedKey | undefined {
   const [, path = '', isHashed, key] = ENTRY.exec(text) ?? [];
   if (key === undefined) return { below: [], key: text };
-  const depth = keyspace.path === '' ? 0 : keyspace.path.split('/').length;
-  const below =
-    path === ''
-      ? []
-      : path
-          .split('/')
-          .slice(depth)
-          .map((name) => percentDecode(name));
+  const namesIn = (whole: string): string[] => (whole === '' ? [] : whole.split('/'));
+  const escaped = namesIn(path).slice(namesIn(keyspace.path).length);
+  const below = escaped.map((name) => percentDecode(name));
   const found = below.reduce((parent, name) => (name === '' ? parent : parent.child(name)), keyspace);
   return !isHashed && found.storedKey(key) === text ? { below, key } : undefined;
 }

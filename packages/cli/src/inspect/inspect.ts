@@ -2,19 +2,19 @@ import type { InspectedCopy } from '@ringway/core';
 import { openCache } from '@ringway/wiring';
 import type { Context } from '../command.ts';
 import { type ApplicationFlags, namespaceOf, prepareVisit, whereElse } from '../fleet/application.ts';
-import { missingKeys, splitArguments } from '../fleet/arguments.ts';
+import { type KeyFlags, missingKeys, splitArguments } from '../fleet/arguments.ts';
 import { readNames } from '../input/names.ts';
 import { explainOutside, nameOfKey } from '../input/stored-key.ts';
 import { jsonValue } from './json-value.ts';
 import { showInspection } from './show.ts';
 
-export interface InspectFlags extends ApplicationFlags {
-  readonly keys?: boolean;
-}
-
-export async function inspect(args: readonly string[], flags: InspectFlags, context: Context): Promise<void> {
+export async function inspect(
+  args: readonly string[],
+  flags: ApplicationFlags & KeyFlags,
+  context: Context,
+): Promise<void> {
   const { terminal } = context;
-  const { url, keys } = splitArguments(args, flags.keys === true, context);
+  const { url, keys } = splitArguments(args, flags, context);
   const names = readNames(keys, 'key', missingKeys(), context);
   const visit = await prepareVisit(url, flags, context);
   const cache = await openCache(visit.configuration, true);

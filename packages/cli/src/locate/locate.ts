@@ -1,16 +1,11 @@
 import { type Fleet, Keyspace } from '@ringway/core';
 import { checkKey } from '@ringway/options';
 import type { Context } from '../command.ts';
-import { missingKeys, splitArguments } from '../fleet/arguments.ts';
+import { type KeyFlags, missingKeys, splitArguments } from '../fleet/arguments.ts';
 import { readUrl, refuseDiscovery, withFleet } from '../fleet/read-url.ts';
 import { type ConnectionFlags, listServers } from '../fleet/servers.ts';
 import type { Column } from '../terminal/terminal.ts';
 import { type FindShard, type Holders, shardFinders } from './shards.ts';
-
-export interface LocateFlags extends ConnectionFlags {
-  readonly namespace?: readonly string[];
-  readonly keys?: boolean;
-}
 
 interface Location extends Holders {
   readonly key: string;
@@ -20,8 +15,12 @@ interface Location extends Holders {
   readonly alsoInvalidated: readonly string[];
 }
 
-export async function locate(args: readonly string[], flags: LocateFlags, context: Context): Promise<void> {
-  const { url, keys } = splitArguments(args, flags.keys === true, context);
+export async function locate(
+  args: readonly string[],
+  flags: ConnectionFlags & KeyFlags,
+  context: Context,
+): Promise<void> {
+  const { url, keys } = splitArguments(args, flags, context);
   if (keys.length === 0) throw missingKeys();
   const configuration = readUrl(url);
   refuseDiscovery(configuration);

@@ -18,7 +18,7 @@ export function isDatabaseUrl(text: string): boolean {
  * The URL that was given or is in `DATABASE_URL`, or `undefined` if `pg` is to read libpq's variables. Its messages
  * quote no part of a URL.
  */
-export function chooseDatabase(given: readonly (string | undefined)[], { env }: Context): string | undefined {
+export function chooseDatabase(given: readonly (string | undefined)[], { io: { env } }: Context): string | undefined {
   const [typed = env.DATABASE_URL?.trim() || undefined, second] = given.filter((url) => url !== undefined);
   if (second !== undefined) throw new UsageError('Give one database URL');
   if (typed === undefined) {

@@ -15,6 +15,7 @@ import { chooseDatabase, type DatabaseFlags, isDatabaseUrl, openPool } from './d
 import { RelayLog } from './log.ts';
 
 const LEAST_PAUSE_MS = 10;
+const STOP_SIGNALS = ['SIGTERM', 'SIGINT'] as const;
 
 export interface RelayFlags extends ApplicationFlags, DatabaseFlags {
   readonly pollInterval?: string;
@@ -32,7 +33,7 @@ export async function relay(args: readonly string[], flags: RelayFlags, context:
   const configuration = await readApplication(url, flags, context, ANY_FILTER);
   const log = new RelayLog(context.terminal);
   const pool = await openPool(database);
-  const stopping = context.stopSignal();
+  const stopping = stopSignalOf(context);
   // Unlike a purge, a relay may be the first process to start, and so have to wait for discovery.
   if (!configuration.settings.discover) {
     const servers = await listServers(configuration, flags);
@@ -52,6 +53,17 @@ export async function relay(args: readonly string[], flags: RelayFlags, context:
   } finally {
     await Promise.all([cache.close(), pool.end()]);
   }
+}
+
+/** Takes over the first SIGTERM or SIGINT from now on, and aborts on it. A second one ends the process. */
+function stopSignalOf({ io }: Context): AbortSignal {
+  const controller = new AbortController();
+  function stop(): void {
+    for (const signal of STOP_SIGNALS) io.off(signal, stop);
+    controller.abort();
+  }
+  for (const signal of STOP_SIGNALS) io.on(signal, stop);
+  return controller.signal;
 }
 
 function withRemedy(thrown: unknown): never {

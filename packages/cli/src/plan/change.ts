@@ -1,4 +1,4 @@
-import { nodeName } from '@ringway/ring';
+import { nodeName, type Transfer } from '@ringway/ring';
 import { percent } from '../terminal/figures.ts';
 import type { RingLayout } from './side.ts';
 
@@ -16,11 +16,7 @@ export interface NodeChange {
 }
 
 /** The keys that go from one server to another, or stay on one. */
-export interface Flow {
-  readonly from: string;
-  readonly to: string;
-  readonly share: number;
-}
+type Flow = Transfer<string>;
 
 export interface Change {
   readonly from: RingLayout;

@@ -2,7 +2,7 @@ import { RESERVED_PREFIX } from '@ringway/contract';
 import { adapterCallsOf, type Keyspace } from '@ringway/core';
 import type { Context } from '../command.ts';
 import { describeNamespace, namespaceOf, type Visit, whereElse } from '../fleet/application.ts';
-import { missingKeys, onlyUrl, splitArguments } from '../fleet/arguments.ts';
+import { type KeyFlags, missingKeys, onlyUrl, splitArguments } from '../fleet/arguments.ts';
 import { readNames } from '../input/names.ts';
 import { explainOutside, nameOfKey } from '../input/stored-key.ts';
 import { counted } from '../terminal/figures.ts';
@@ -10,12 +10,8 @@ import { UsageError } from '../usage-error.ts';
 import { lookFor } from './presence.ts';
 import { type Purge, type PurgeFlags, purge } from './purge.ts';
 
-export function deleteKeys(
-  args: readonly string[],
-  flags: PurgeFlags & { readonly keys?: boolean },
-  context: Context,
-): Promise<void> {
-  const { url, keys } = splitArguments(args, flags.keys === true, context);
+export function deleteKeys(args: readonly string[], flags: PurgeFlags & KeyFlags, context: Context): Promise<void> {
+  const { url, keys } = splitArguments(args, flags, context);
   const outside = { count: 0, example: '' };
   const what: Purge = {
     names: readNames(keys, 'key', missingKeys(), context),

@@ -2,12 +2,12 @@ import { messageOf, RingwayError } from '@ringway/contract';
 import type { Cache, Confirmation } from '@ringway/core';
 import { DEFAULTS, finiteDuration } from '@ringway/options';
 import { openCache } from '@ringway/wiring';
-import type { Context } from '../command.ts';
+import type { Context, Fault } from '../command.ts';
 import { type ApplicationFlags, namespaceOf, prepareVisit, type Visit } from '../fleet/application.ts';
 import { checkListeners } from '../fleet/listeners.ts';
 import type { Names } from '../input/names.ts';
 import { count } from '../terminal/figures.ts';
-import type { Terminal, Warning } from '../terminal/terminal.ts';
+import type { Terminal } from '../terminal/terminal.ts';
 import { lookFor } from './presence.ts';
 
 const NAMES_PER_CALL = 1000;
@@ -46,7 +46,7 @@ interface Outcome {
   /** The nodes that have not acknowledged. */
   readonly owed: readonly { readonly node: string; readonly invalidations: number }[];
   /** The last failure of each node, and of the bus. */
-  readonly errors: readonly Warning[];
+  readonly errors: readonly Fault[];
 }
 
 /** Invalidates as one of the application's processes would, waits for the nodes, and says what came of it. */
@@ -80,7 +80,7 @@ async function carryOut(
   terminal: Terminal,
 ): Promise<Outcome> {
   const { bus, maxDeferred = DEFAULTS.maxDeferred } = visit.configuration.settings;
-  const errors = new Map<string, Warning>();
+  const errors = new Map<string, Fault>();
   const cache = await openCache(visit.configuration, true);
   cache.on('error', ({ code, message, node }) => {
     errors.set(code === 'BUS_FAILED' ? code : (node ?? code), { code, message });
@@ -131,10 +131,9 @@ async function* inCalls(batches: Names): AsyncGenerator<readonly string[]> {
 }
 
 function owedBy(cache: Cache): Outcome['owed'] {
-  const nodes = cache
-    .stats()
-    .nodes.map(({ name, deferred, dropped }) => ({ node: name, invalidations: deferred + dropped }));
-  return nodes.filter(({ invalidations }) => invalidations > 0);
+  const { nodes } = cache.stats();
+  const owed = nodes.map(({ name, deferred, dropped }) => ({ node: name, invalidations: deferred + dropped }));
+  return owed.filter(({ invalidations }) => invalidations > 0);
 }
 
 function show(outcome: Outcome, subject: string, terminal: Terminal): void {

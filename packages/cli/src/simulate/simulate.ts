@@ -20,7 +20,7 @@ type Row = ReplayResult['policies'][number];
 export async function simulate(
   trace: string | undefined,
   flags: SimulateFlags,
-  { terminal, stdin }: Context,
+  { terminal, io }: Context,
 ): Promise<void> {
   const lists = [...flags.sizes];
   // --sizes takes every word after it, and so takes a trace that comes last.
@@ -29,7 +29,12 @@ export async function simulate(
   const sizes = readSizes(lists);
   const policies = readPolicies(flags.policies);
   const tally = new Tally();
-  const batches = readTrace(path, { ...readHints(flags), stdin, tally, onProgress: progressOn(terminal) });
+  const batches = readTrace(path, {
+    ...readHints(flags),
+    stdin: () => io.stdin,
+    tally,
+    onProgress: progressOn(terminal),
+  });
   const result = await replay(batches, { policies, sizes });
   const { format, source, lines, requests, leftOut, notes } = tally;
   if (!result.policies.some(({ hits }) => hits.some(Boolean))) {

@@ -1,4 +1,4 @@
-import type { Fault } from '../fleet/facts.ts';
+import type { Fault } from '../command.ts';
 import { countSlots } from '../fleet/groups.ts';
 import type { Label, Server } from '../fleet/servers.ts';
 import { type Counters, type Sample, UNTOLD } from './sample.ts';

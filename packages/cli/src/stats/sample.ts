@@ -1,4 +1,5 @@
-import { askFacts, type Facts, type Fault, faultOf, numberIn } from '../fleet/facts.ts';
+import type { Fault } from '../command.ts';
+import { askFacts, type Facts, faultOf, numberIn } from '../fleet/facts.ts';
 import type { Server } from '../fleet/servers.ts';
 
 /** What memcached's `stats` and Redis's `INFO` call each counter. */

@@ -1,23 +1,9 @@
-import type { Readable } from 'node:stream';
 import { styleText } from 'node:util';
 import stringWidth from 'string-width';
 import { printable } from './printable.ts';
 
-export interface Stream {
-  readonly isTTY?: boolean | undefined;
-  readonly columns?: number | undefined;
-  write(text: string): unknown;
-}
-
-/** As much of `process` as a command uses. */
-export interface Io {
-  readonly stdin: Readable & { readonly isTTY?: boolean | undefined };
-  readonly stdout: Stream;
-  readonly stderr: Stream;
-  readonly env: Readonly<Record<string, string | undefined>>;
-  on(signal: NodeJS.Signals, listener: () => void): unknown;
-  off(signal: NodeJS.Signals, listener: () => void): unknown;
-}
+/** As much of `process` as a command uses. Merely opening `stdin` can keep a process alive. */
+export type Io = Pick<NodeJS.Process, 'stdin' | 'stdout' | 'stderr' | 'env' | 'on' | 'off'>;
 
 export type Style = 'bold' | 'dim' | 'green' | 'yellow' | 'red';
 export type Text = string | { readonly text: string; readonly style: Style };
@@ -26,12 +12,6 @@ export interface Column<Row> {
   readonly title: string;
   readonly align?: 'right';
   cell(row: Row): Text;
-}
-
-/** A sign that a command may not have done what was meant. */
-export interface Warning {
-  readonly code: string;
-  readonly message: string;
 }
 
 const CLEAR_LINE = '\r\x1b[K';
@@ -130,11 +110,11 @@ export class Terminal {
     this.#showsProgress = false;
   }
 
-  #obeysCodes(stream: Stream): boolean {
+  #obeysCodes(stream: NodeJS.WriteStream): boolean {
     return stream.isTTY === true && this.#io.env.TERM !== 'dumb';
   }
 
-  #paint(part: Text, stream = this.#io.stdout): string {
+  #paint(part: Text, stream: NodeJS.WriteStream = this.#io.stdout): string {
     if (typeof part === 'string') return printable(part);
     const text = printable(part.text);
     const coloured = this.#obeysCodes(stream) && !this.#io.env.NO_COLOR;
