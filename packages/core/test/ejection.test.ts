@@ -60,6 +60,18 @@ describe('a dead node', () => {
     expect([ejectedIn(cache), await setAll(cache, 'v')]).toEqual([['c'], ALL_CONFIRMED]);
   });
 
+  it('is ejected from a fleet that grew to three while the application was idle', async () => {
+    const rig = createRig('memory://a,b');
+    const [cache, operator] = [await rig.open(PACE), await rig.open({ ...PACE, ejectAfter: Infinity })];
+    watch(operator.setNodes('memory://a,b,c', { switchFor: '1m' }));
+    await until(rig, [operator], () => operator.stats().phase === 'switch');
+    await operator.close();
+    await busy(rig, [cache], 1);
+    rig.fail({ node: 'c' });
+    await busy(rig, [cache], 20);
+    expect([ejectedIn(cache), await setAll(cache, 'v')]).toEqual([['c'], ALL_CONFIRMED]);
+  });
+
   it('returns by itself with its old entries ignored, and the keys in use stay warm', async () => {
     const rig = createRig('memory://a,b,c');
     const cache = await rig.open(PACE);

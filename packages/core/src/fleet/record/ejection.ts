@@ -80,7 +80,7 @@ export async function settlesOnEjecting(
   // A node that kept the older record would grant leases by the older rule.
   const isEverywhere = (await members.nodesOf(side)).every((node) => copies.holds(node, record));
   // A list that has just become long enough does not wait for a vote, since a node that died meanwhile would stay for good.
-  if (ejects && !record.ejects && old && record.phase === 'announce' && !(await isLongEnough(old))) return isEverywhere;
+  if (ejects && !record.ejects && old && !(await isLongEnough(old))) return isEverywhere;
   if (!votes.settles(EJECTS, `${ejects}`, ejects === Boolean(record.ejects), settleMs)) return false;
   if (!isEverywhere || isMoving(record) || ejectedFrom(side).length > 0) return false;
   votes.close(EJECTS);
