@@ -49,7 +49,7 @@ async function draftFirst(round: Round, { own, leaseMs, ejects }: Participant): 
   const canEject = ejects && (await round.members.idsOf(own)).length >= LEAST_TO_EJECT;
   const record = { ...draft(own, leaseMs, round.now()), ejects: canEject || undefined };
   // The silent nodes may hold a record, and a rival to it would cost the fleet its entries.
-  if (!(await hasHalf(round, record, own, (node) => round.answers([node])))) throw noQuorum(round);
+  if (!(await hasHalf(round, record, own, round.copies.answers))) throw noQuorum(round);
   return record;
 }
 
@@ -99,9 +99,9 @@ async function mayHideEjection(round: Round, record: FleetRecord, participant: P
   const nodes = await members.nodesOf(fleet);
   const isIn = (node: Node): boolean => !ejectedFrom(fleet).includes(node.id);
   const remembers = (node: Node): boolean => Boolean(copies.on(node)?.record && !copies.on(node)?.isRolledBack);
-  const hasForgotten = (node: Node): boolean => round.answers([node]) && !remembers(node);
+  const hasForgotten = (node: Node): boolean => copies.answers(node) && !remembers(node);
   if (!record.ejects || nodes.length < LEAST_TO_EJECT || !nodes.some(hasForgotten)) return false;
-  const mayHaveEjected = (node: Node): boolean => hasForgotten(node) || (!round.answers([node]) && isIn(node));
+  const mayHaveEjected = (node: Node): boolean => hasForgotten(node) || (!copies.answers(node) && isIn(node));
   const suspects = nodes.filter(isIn).filter((node) => !hasForgotten(node));
   for (const suspect of suspects.filter((node) => participant.mayHaveMissedEjection(record, node))) {
     if (await hasMajority(round, record, fleet, (node) => node !== suspect && mayHaveEjected(node))) return true;

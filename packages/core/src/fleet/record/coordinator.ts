@@ -131,7 +131,7 @@ export class Coordinator implements View {
   async silentIn(side: Side): Promise<Node[]> {
     const { copies } = new Round(this.#tools);
     await copies.read(await this.#members.nodesOf(side));
-    return copies.nodes.filter((node) => !copies.on(node));
+    return copies.silent;
   }
 
   /** Whether `side` lists more nodes that answer than the record's newest list, or as many and fewer that do not. */
@@ -249,7 +249,7 @@ export class Coordinator implements View {
         known: this.record,
         own: this.#ownList(),
         leaseMs: this.#settings.leaseMs,
-        ejects: this.upkeep?.ejects === true,
+        ejects: this.#ejectAfterMs < Infinity,
         makesRecord: this.upkeep !== undefined,
         mayHaveMissedEjection: (highest, node) => this.#mayHaveMissedEjection(highest, node),
         isLeased: () => this.#lease.isValid,
@@ -271,17 +271,21 @@ export class Coordinator implements View {
       if (proposal && !isRecorded) throw (await refusalOf(proposal, record, round)) ?? round.silence();
       return true;
     } finally {
-      this.#answering = round.copies.nodes.filter((node) => round.copies.on(node));
+      this.#answering = round.copies.nodes.filter(round.copies.answers);
       this.#nodeFailure = round.copies.failure;
       this.#fleet.keep(inUse ?? round.copies.nodes);
     }
+  }
+
+  get #ejectAfterMs(): number {
+    return this.upkeep?.settings.ejectAfterMs ?? Infinity;
   }
 
   #mayHaveMissedEjection({ assertedAt, leaseMs }: FleetRecord, node: Node): boolean {
     // The vote on a node that was already down may have been about to fall due.
     if (this.#unreached.includes(node)) return true;
     // A process that ejects nothing knows only that the others wait for a view lease at least.
-    const ejectAfterMs = this.upkeep?.ejects ? this.upkeep.ejectAfterMs : leaseMs;
+    const ejectAfterMs = this.#ejectAfterMs < Infinity ? this.#ejectAfterMs : leaseMs;
     // A record that has just been made may be on its way to the other nodes.
     return Math.min(this.#lease.lapsedMs, this.#fleet.clock.now() - assertedAt) >= ejectAfterMs;
   }
@@ -326,7 +330,7 @@ export class Coordinator implements View {
       throw noQuorum(round);
     }
     this.#settings.directory.aliases.keepFor(await this.#members.idsOf(...sidesOf(record)));
-    this.#unreached = round.copies.nodes.filter((node) => !round.copies.on(node));
+    this.#unreached = round.copies.silent;
     await this.#route(record, sent);
   }
 

@@ -38,6 +38,11 @@ export class Copies {
     return [...this.#copies.keys()];
   }
 
+  /** Those of them that did not answer. */
+  get silent(): Node[] {
+    return this.nodes.filter((node) => !this.answers(node));
+  }
+
   /** The distinct records that were found. */
   get records(): FleetRecord[] {
     const found = [...this.#copies.values()].flatMap((copy) => copy?.record ?? []);
@@ -54,6 +59,8 @@ export class Copies {
     return this.#copies.get(node);
   }
 
+  readonly answers = (node: Node): boolean => this.#copies.get(node) !== undefined;
+
   holds(node: Node, record: FleetRecord): boolean {
     const copy = this.on(node);
     return copy?.record !== undefined && !copy.isRolledBack && digestOf(copy.record) === digestOf(record);
@@ -66,12 +73,9 @@ export class Copies {
     return cause instanceof RingwayError && SILENCE.has(cause.code);
   }
 
-  /** Asks those of the nodes that have not been asked, and says whether there were any. */
-  async read(nodes: readonly Node[]): Promise<boolean> {
-    const unread = [...new Set(nodes)].filter((node) => !this.#copies.has(node));
-    for (const node of unread) this.#copies.set(node, undefined);
-    await Promise.all(unread.map((node) => this.#ask(node, {}, () => this.#get(node))));
-    return unread.length > 0;
+  async read(nodes: readonly Node[]): Promise<void> {
+    for (const node of nodes) this.#copies.set(node, undefined);
+    await Promise.all(nodes.map((node) => this.#ask(node, {}, () => this.#get(node))));
   }
 
   /**

@@ -63,6 +63,11 @@ export function conflicts(lower: FleetRecord, higher: FleetRecord): boolean {
   return copiesUnguarded(lower, higher) || copiesUnguarded(higher, lower);
 }
 
+/** `conflicts` for two records in either order. */
+export function areRivals(one: FleetRecord, other: FleetRecord): boolean {
+  return compareRecords(one, other) < 0 ? conflicts(one, other) : conflicts(other, one);
+}
+
 /** Whether `link` has since taken in an ejection and a return, of which `earlier` was the start or a step. */
 function hasFolded(link: Link, earlier: Link): boolean {
   const isWithin = link.since <= earlier.since && earlier.since <= lastChangedAt(link);

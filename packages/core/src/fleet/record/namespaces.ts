@@ -12,7 +12,7 @@ const AND_MORE = ':';
 
 /** The lists of namespaces that have a `clearable` or a `filter` in some process. */
 export type ListName = 'clearable' | 'filtered';
-export const LISTS: readonly ListName[] = ['clearable', 'filtered'];
+const LISTS: readonly ListName[] = ['clearable', 'filtered'];
 
 /** Something about a namespace that every process must learn. */
 export interface News {

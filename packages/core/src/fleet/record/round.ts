@@ -3,7 +3,7 @@ import type { Node } from '../../node/node.ts';
 import type { Lesson } from './aliases.ts';
 import { Copies, type Copy } from './copies.ts';
 import { digestOf, type Objection, type RecordFormat } from './format.ts';
-import { compareRecords, conflicts } from './lineage.ts';
+import { areRivals, compareRecords, conflicts } from './lineage.ts';
 import type { Members } from './members.ts';
 import { type FleetRecord, type Side, sidesOf } from './record.ts';
 import { type Vote, Votes } from './votes.ts';
@@ -106,7 +106,7 @@ export class Round {
 
   /** Whether any of the nodes has answered. */
   answers(nodes: readonly Node[]): boolean {
-    return nodes.some((node) => this.copies.on(node));
+    return nodes.some(this.copies.answers);
   }
 
   /** Whether any of the record's nodes holds it. */
@@ -127,8 +127,4 @@ export class Round {
       throw new RingwayError('MISCONFIGURED', message, { node: node.name });
     }
   }
-}
-
-function areRivals(one: FleetRecord, other: FleetRecord): boolean {
-  return compareRecords(one, other) < 0 ? conflicts(one, other) : conflicts(other, one);
 }

@@ -28,7 +28,7 @@ export async function hasStoodForLease(
     .digest('hex')
     .slice(0, 16);
   const [timer, waitMs] = [`${round.key}:timer`, Math.ceil(record.leaseMs * LEASE_MARGIN)];
-  const answering = nodes.filter((node) => copies.on(node));
+  const answering = nodes.filter(copies.answers);
   const first = votes.find(WAIT, sighting);
   try {
     if (first) {

@@ -1,5 +1,4 @@
 import { RingwayError } from '@ringway/contract';
-import type { Node } from '../../node/node.ts';
 import type { Directory } from './directory.ts';
 import { routeAlike } from './lineage.ts';
 import { allowsStep, hasMajority } from './quorum.ts';
@@ -60,7 +59,7 @@ export class Stepper {
     // A process whose lease has not lapsed cannot have slept through a change.
     const isConfirmed = record.pending === 'restored' && this.#lease.isValid && known && routeAlike(record, known);
     if (record.pending === 'draft' || isConfirmed) return assert(record, record.assertedAt);
-    const answers = (node: Node): boolean => round.answers([node]);
+    const { answers } = round.copies;
     let wanted = record;
     if (proposal && !(await refusalOf(proposal, record, round))) {
       wanted = await proposeList(record, proposal, round, this.#directory);
@@ -79,8 +78,8 @@ export async function refusalOf(
   record: FleetRecord,
   round: Round,
 ): Promise<RingwayError | undefined> {
-  const answers = (node: Node): boolean => round.answers([node]);
+  const { answers, failure } = round.copies;
   if (isBoundFor(record, proposal) || (await hasMajority(round, record, proposal, answers))) return undefined;
   const message = `Nothing was changed, since no more than half of the nodes of ${proposal.url} answer`;
-  return new RingwayError('UNAVAILABLE', message, { node: proposal.url, cause: round.copies.failure });
+  return new RingwayError('UNAVAILABLE', message, { node: proposal.url, cause: failure });
 }

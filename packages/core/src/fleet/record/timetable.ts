@@ -46,11 +46,9 @@ export async function strikeDead(record: FleetRecord, round: Round): Promise<Fle
   const staying = await round.members.holdersIn(destination(record));
   const planned = await round.members.strikableOf(oldFleet(record) ?? newFleet(record), newFleet(record));
   const leaving = planned.filter(({ id }) => !staying.includes(id) && !record.struck.includes(id));
-  const dead = leaving.filter((node) => !round.copies.on(node) && node.stats().state === 'down');
-  return strike(
-    record,
-    dead.map(({ id }) => id),
-  );
+  const isDead = (node: Node): boolean => !round.copies.answers(node) && node.stats().state === 'down';
+  const dead = leaving.filter(isDead).map(({ id }) => id);
+  return strike(record, dead);
 }
 
 /** Whether every process that renews its view lease now will find the record. */

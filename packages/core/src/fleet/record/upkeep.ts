@@ -30,11 +30,11 @@ export interface UpkeepSettings extends Pick<Proposal, 'announceForMs' | 'switch
 /** The changes that nobody orders: a deployment's, and the ejection and return of a node. */
 export class Upkeep {
   readonly wishes: Wishes;
+  readonly settings: UpkeepSettings;
   /** How soon a vote on a node may come to something. Until then even an idle process goes on with its rounds. */
   leftMs = Infinity;
   readonly #directory: Directory;
   readonly #events: Emitter;
-  readonly #settings: UpkeepSettings;
   /** The wish that was last refused, and when to check it again. */
   #refused: { readonly url: string; readonly until: number } | undefined;
 
@@ -42,23 +42,15 @@ export class Upkeep {
     this.wishes = new Wishes(directory, events, settings.discovers);
     this.#directory = directory;
     this.#events = events;
-    this.#settings = settings;
-  }
-
-  get ejects(): boolean {
-    return this.#settings.ejectAfterMs < Infinity;
-  }
-
-  get ejectAfterMs(): number {
-    return this.#settings.ejectAfterMs;
+    this.settings = settings;
   }
 
   /** Casts this process's votes, and gives the record that they lead to, which mostly is the same. */
   async next(record: FleetRecord, round: Round): Promise<FleetRecord> {
-    const { announceForMs, switchForMs, settleForMs, isRouter } = this.#settings;
+    const { announceForMs, switchForMs, settleForMs, isRouter } = this.settings;
     if (isRouter && !record.routers && !record.pending) return revise(record, { routers: true });
     // A node that returns would bring a router's old values back, which only a router may choose to risk.
-    const ejectAfterMs = record.routers && !isRouter ? Infinity : this.#settings.ejectAfterMs;
+    const ejectAfterMs = record.routers && !isRouter ? Infinity : this.settings.ejectAfterMs;
     const ejects = ejectAfterMs < Infinity;
     // A busy process votes once in half a lease, and must be heard within the period.
     const settleMs = Math.max(settleForMs, 2 * record.leaseMs);
