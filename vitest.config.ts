@@ -22,6 +22,7 @@ const LONG_SERVERS = [
   'packages/integrations/test/fake-timers.test.ts',
   'test/bench/test/harness.test.ts',
   'test/integration/absent-keys.test.ts',
+  'test/integration/chunks.test.ts',
   'test/integration/cluster.test.ts',
   'test/integration/coordination.test.ts',
   'test/integration/deployments.test.ts',
