@@ -21,9 +21,6 @@ export type Edit = readonly [file: string, from: string, to: string];
 /** A rebuild of all 1,024 blocks would cost as much as a hundred scenarios, and keys would never share a block. */
 const SMALL_FILTER: Edit = ['options/src/filter-size.ts', 'BLOCK_COUNT = 1024', 'BLOCK_COUNT = 2'];
 
-/** Each cache would allocate 384 KB, only to count its misses by their cause. */
-const FEW_EXPIRIES: Edit = ['core/src/cache/observe/expiries.ts', 'SLOTS = 32_768', 'SLOTS = 64'];
-
 /** The pool of nonces would carry one run's randomness into the next. */
 const NO_NONCE_POOL: Edit = [
   'core/src/cache/entry/entry.ts',
@@ -54,7 +51,7 @@ export async function applyEdits(edits: readonly Edit[]): Promise<Map<string, st
 /** Bundles a family with the cache, edited in memory and with a simulated bus and seeded nonces. */
 export async function loadSimulation(name: string, edits: readonly Edit[] = []): Promise<Simulation> {
   const family: Family = (await import(`${new URL(`families/${name}.ts`, import.meta.url)}`)).default;
-  const edited = await applyEdits([SMALL_FILTER, FEW_EXPIRIES, NO_NONCE_POOL, ...(family.edits ?? []), ...edits]);
+  const edited = await applyEdits([SMALL_FILTER, NO_NONCE_POOL, ...(family.edits ?? []), ...edits]);
   const standIns: Record<string, string> = { ...STAND_INS, ...family.standIns };
   const { outputFiles } = await build({
     stdin: {

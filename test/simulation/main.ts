@@ -34,6 +34,7 @@ async function run(name: string): Promise<void> {
   const coverage = emptyCoverage(FAMILIES[name].floors);
   const failures = new Map<string, number[]>();
   const startedAt = performance.now();
+  const cpuBefore = process.cpuUsage();
   let played = 0;
   for (let seed = first; seed <= last; seed++) {
     const scenario = draw(seed);
@@ -45,7 +46,10 @@ async function run(name: string): Promise<void> {
   }
   if (failures.size > 0) process.exitCode = 1;
   if (first === last) return;
-  console.log(`${played} scenarios of ${name} took ${((performance.now() - startedAt) / 1000).toFixed(1)} s.`);
+  const seconds = (performance.now() - startedAt) / 1000;
+  const { user, system } = process.cpuUsage(cpuBefore);
+  const rate = played / ((user + system) / 1e6);
+  console.log(`${played} scenarios of ${name} took ${seconds.toFixed(1)} s: ${rate.toFixed(1)} for each CPU second.`);
   for (const [what, count] of Object.entries(coverage)) {
     if (count > 0) console.log(`${count.toLocaleString('en').padStart(11)} ${what}`);
   }
