@@ -7,28 +7,35 @@ const IN_MEMORY = 'packages/{core,local,memcached,next,options,postgres,redis,ri
 /** Thousands of seeds, and the planted faults. */
 const LONG_MODEL = ['test/simulation/promise.test.ts', 'test/simulation/safeguards.test.ts'];
 
-/** How the servers themselves fail, restart and fill up. Valkey may differ from Redis here, so CI runs these on both. */
+/** How the servers themselves fail, restart, log in and fill up. CI runs these on Valkey too. */
 const LONG_REDIS = [
+  'packages/testing/test/failover.test.ts',
   'test/integration/failover.test.ts',
   'test/integration/faults.test.ts',
   'test/integration/group-addresses.test.ts',
   'test/integration/restarts.test.ts',
+  'test/integration/token-logins.test.ts',
   'test/stores/large-values.test.ts',
 ];
 
 /** The other matrices that wait out real deadlines, and the work on much data or in many processes. */
 const LONG_SERVERS = [
   'packages/cli/test/purge.test.ts',
+  'packages/cli/test/relay.test.ts',
   'packages/integrations/test/fake-timers.test.ts',
+  'packages/integrations/test/nest-recipe.test.ts',
   'test/bench/test/harness.test.ts',
   'test/integration/absent-keys.test.ts',
+  'test/integration/backup.test.ts',
   'test/integration/chunks.test.ts',
   'test/integration/cluster.test.ts',
   'test/integration/coordination.test.ts',
   'test/integration/deployments.test.ts',
   'test/integration/discovery.test.ts',
+  'test/integration/last-deletes.test.ts',
   'test/integration/load-path.test.ts',
   'test/integration/loads.test.ts',
+  'test/integration/local-tier.test.ts',
   'test/integration/process.test.ts',
   'test/integration/refresh.test.ts',
   'test/integration/resharding.test.ts',

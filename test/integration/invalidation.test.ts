@@ -163,6 +163,8 @@ test('short-lived keys, tags and namespaces leave nothing behind on Redis', asyn
   const load = (key, index) => sessions.getOrLoad(key, () => index % 10 || undefined, { tags: [key, 'all'] });
   await Promise.all(keys.map(load));
   await cache.invalidateTags([...keys.slice(0, 500), ...newKeys(500)]);
+  // On a busy machine, all of those may have expired already.
+  await load(keys[1], 1);
   expect(await client.dbsize()).toBeGreaterThan(2);
   const lasting = [expect.stringMatching(/^~rw:fleet:\w+$/), '~rw:server'];
   await expect.poll(async () => (await client.keys('*')).sort(), { timeout: 20_000 }).toEqual(lasting);

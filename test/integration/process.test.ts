@@ -38,7 +38,8 @@ describe.each(KINDS)('$name', (kind) => {
 
   test('dead nodes give one process warning when nobody listens', async () => {
     const dead = fleets.nodes(kind).slice(0, 2);
-    const { served, warnings } = await run(kind, () => kill(...dead), { listen: false });
+    // A view lease that ran out meanwhile would rightly give a warning of its own.
+    const { served, warnings } = await run(kind, () => kill(...dead), { listen: false, viewLease: '1m' });
     expect(served).toBe(60);
     expect(warnings).toEqual([expect.stringMatching(dead.map(({ address }) => address).join('|'))]);
     expect(warnings[0]).toContain("on('error')");

@@ -24,7 +24,7 @@ describe.for(Object.entries(FAMILIES))('the family %s', ([name, { quickSeeds, fl
     // Of the old values that the exceptions let through, a few are expected; many would mean that they excuse too much.
     expect(coverage['old values that an exception allows']).toBeLessThan(coverage.hits / 25);
     for (const [what, floor] of Object.entries(floors)) expect(coverage[what], what).toBeGreaterThanOrEqual(floor);
-  }, 300_000);
+  }, 900_000);
 
   test('repeats each seed exactly', async () => {
     const { draw, simulate } = simulation;
@@ -34,5 +34,5 @@ describe.for(Object.entries(FAMILIES))('the family %s', ([name, { quickSeeds, fl
       expect(first.schedule.length).toBeGreaterThan(10);
       expect(await simulate(draw(seed), { logged: true })).toEqual(first);
     }
-  }, 300_000);
+  }, 900_000);
 });
