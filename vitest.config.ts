@@ -7,12 +7,16 @@ const IN_MEMORY = 'packages/{core,local,memcached,next,options,postgres,redis,ri
 /** Thousands of seeds, and the planted faults. */
 const LONG_MODEL = ['test/simulation/promise.test.ts', 'test/simulation/safeguards.test.ts'];
 
-/** How the servers themselves fail, restart, log in and fill up. CI runs these on Valkey too. */
+/** What turns on the server's make: its scripts, logins, limits, failovers and restarts. CI runs these on Valkey too. */
 const LONG_REDIS = [
   'packages/testing/test/failover.test.ts',
+  'packages/testing/test/replicated-fleet.test.ts',
+  'test/integration/connections.test.ts',
   'test/integration/failover.test.ts',
   'test/integration/faults.test.ts',
+  'test/integration/group-access.test.ts',
   'test/integration/group-addresses.test.ts',
+  'test/integration/invalidation.test.ts',
   'test/integration/restarts.test.ts',
   'test/integration/token-logins.test.ts',
   'test/stores/large-values.test.ts',
@@ -21,10 +25,13 @@ const LONG_REDIS = [
 /** The other matrices that wait out real deadlines, and the work on much data or in many processes. */
 const LONG_SERVERS = [
   'packages/cli/test/purge.test.ts',
+  'packages/cli/test/record.test.ts',
   'packages/cli/test/relay.test.ts',
   'packages/integrations/test/fake-timers.test.ts',
   'packages/integrations/test/nest-recipe.test.ts',
+  'packages/integrations/test/nest.test.ts',
   'test/bench/test/harness.test.ts',
+  'test/docs/tutorial.test.ts',
   'test/integration/absent-keys.test.ts',
   'test/integration/backup.test.ts',
   'test/integration/chunks.test.ts',
