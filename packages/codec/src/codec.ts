@@ -6,6 +6,7 @@ import { Packr } from 'msgpackr';
 import { checkJson, checkMessagePack, HARMLESS_BYTES } from './decoded-size.ts';
 import { ClassMismatch, refusal, unreadable } from './errors.ts';
 import { JsonWalk } from './json-walk.ts';
+import { unpackFrom } from './known-shapes.ts';
 import { MsgpackWalk } from './msgpack-walk.ts';
 import { isPlain } from './screen.ts';
 import { Unwrapper, Wrap } from './wrappers.ts';
@@ -50,7 +51,6 @@ const WORTHWHILE_SHARE = 0.9;
 const packr = new Packr({
   moreTypes: true,
   useBigIntExtension: true,
-  copyBuffers: true,
   writeFunction() {
     throw refusal('it holds a function');
   },
@@ -153,8 +153,8 @@ export function decodeValue(stored: Stored, { codec, classes }: Encoding): unkno
 
 function unpack(stored: Stored): unknown {
   return stored.compressed || stored.bytes.length > HARMLESS_BYTES
-    ? packr.unpack(checkMessagePack(plainPayload(stored)))
-    : packr.unpack(stored.bytes, { start: stored.payloadStart });
+    ? unpackFrom(checkMessagePack(plainPayload(stored)), 0)
+    : unpackFrom(stored.bytes, stored.payloadStart);
 }
 
 /** A writer that lacked a class may have stored its instances as text or as plain objects, and nothing shows where. */

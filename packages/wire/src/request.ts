@@ -56,11 +56,14 @@ export class Request {
     this.#joined.push(read);
   }
 
-  /** Gives the caller a result, whose type the protocol knows from the kind of request. */
-  resolve(result: unknown): void {
+  /**
+   * Gives the caller a result, whose type the protocol knows from the kind of request. Callers who never change an
+   * item's bytes may share them.
+   */
+  resolve(result: unknown, isShareable = false): void {
     const joined = this.#joined;
-    this.#resolve((joined ? ownCopy(result) : result) as never, this.#place);
-    if (joined) for (const read of joined) read.resolve(ownCopy(result));
+    this.#resolve((joined && !isShareable ? ownCopy(result) : result) as never, this.#place);
+    if (joined) for (const read of joined) read.resolve(isShareable ? result : ownCopy(result), isShareable);
   }
 
   reject(error: Error): void {

@@ -1,0 +1,84 @@
+import { Unpackr } from 'msgpackr';
+
+/** How msgpackr opens the definition of a value's first record, and the byte that would stand for a known one. */
+const DEFINITION = [0xd4, 0x72, 0x40] as const;
+const FIRST_RECORD = 0x40;
+
+/** In a larger payload, the first definition is too small a part to matter. */
+const MAX_BYTES = 1024;
+const SLOTS = 256;
+/** A shape costs a compilation, so objects that are used as dictionaries must not keep pushing others out. */
+const SIGHTINGS_TO_LEARN = 16;
+
+interface Shape {
+  readonly definition: Buffer;
+  readonly names: string[];
+  /** What `unpackr` knows. A value with over 64 shapes defines the first one anew, and so overwrites `names` here. */
+  readonly structures: string[][];
+  readonly unpackr: Unpackr;
+}
+
+/** The next decode overwrites it, so an application's extension that keeps a part of it must get a copy. */
+const scratch = Object.assign(Buffer.allocUnsafeSlow(MAX_BYTES), {
+  subarray: (start: number, end: number): Buffer => Buffer.copyBytesFrom(scratch, start, end - start),
+});
+const shapes = new Array<Shape | undefined>(SLOTS).fill(undefined);
+const sightings = new Uint8Array(SLOTS);
+const general = new Unpackr({ copyBuffers: true });
+let isScratchInUse = false;
+
+/**
+ * Decodes the MessagePack from `start` on. Each value spells out its field names, and reading those is over half the
+ * cost of a small one. So a value that opens with familiar names goes without them to a decoder that has them already.
+ */
+export function unpackFrom(bytes: Buffer, start: number): unknown {
+  const end = bytes.length - start <= MAX_BYTES && !isScratchInUse ? endOfDefinition(bytes, start) : undefined;
+  const shape = end === undefined ? undefined : shapeOf(bytes, start, end);
+  if (end === undefined || !shape) return general.unpack(bytes, { start });
+  scratch[0] = FIRST_RECORD;
+  for (let at = end; at < bytes.length; at++) scratch[1 + at - end] = bytes[at] as number;
+  shape.structures[0] = shape.names;
+  isScratchInUse = true;
+  try {
+    return shape.unpackr.unpack(scratch, 1 + bytes.length - end);
+  } finally {
+    isScratchInUse = false;
+  }
+}
+
+/** `undefined` unless the bytes open with a definition whose names are short. */
+function endOfDefinition(bytes: Buffer, start: number): number | undefined {
+  if (bytes[start] !== DEFINITION[0] || bytes[start + 1] !== DEFINITION[1] || bytes[start + 2] !== DEFINITION[2]) {
+    return undefined;
+  }
+  const list = bytes[start + 3] ?? 0;
+  const isLong = list === 0xdc && bytes[start + 4] === 0;
+  if (!isLong && list >> 4 !== 0x9) return undefined;
+  let at = start + (isLong ? 6 : 4);
+  for (let left = isLong ? (bytes[start + 5] ?? 0) : list & 0xf; left > 0; left--) {
+    const name = bytes[at] ?? 0;
+    if (name >> 5 !== 0x5) return undefined;
+    at += 1 + (name & 0x1f);
+  }
+  return at <= bytes.length ? at : undefined;
+}
+
+function shapeOf(bytes: Buffer, start: number, end: number): Shape | undefined {
+  let hash = 0;
+  for (let at = start; at < end; at++) hash = (Math.imul(hash, 31) + (bytes[at] as number)) | 0;
+  const slot = (hash ^ (hash >>> 8) ^ (hash >>> 16)) & (SLOTS - 1);
+  const known = shapes[slot];
+  let isSame = known?.definition.length === end - start;
+  for (let at = start; isSame && at < end; at++) isSame = bytes[at] === known?.definition[at - start];
+  if (isSame) {
+    sightings[slot] = 0;
+    return known;
+  }
+  sightings[slot] = ((sightings[slot] as number) + 1) % SIGHTINGS_TO_LEARN;
+  if (sightings[slot] > 0) return undefined;
+  const definition = Buffer.copyBytesFrom(bytes, start, end - start);
+  const names: string[] = general.unpack(definition, { start: DEFINITION.length });
+  const structures = [names];
+  shapes[slot] = { definition, names, structures, unpackr: new Unpackr({ copyBuffers: true, structures }) };
+  return shapes[slot];
+}
