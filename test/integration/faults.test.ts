@@ -152,19 +152,20 @@ describe.each([...KINDS, twemproxy])('$name', (kind) => {
     expect(await database.readThrough(cache, keys.toReversed())).toEqual([]);
   });
 
-  test.each(['seen', 'unseen'])(
-    'a set that timed out on its way cannot land after a later delete: %s key',
+  test.each(['a plain set', 'a set with a signal'])(
+    '%s that timed out on its way cannot land after a later delete',
     async (how) => {
       const [node] = fleets.nodes(kind);
       const [proxy] = await proxiesTo([node]);
       const [slow, direct] = [await openCache(urlOf(kind, [proxy]), WATCHFUL), await openCache(urlOf(kind, [node]))];
       const key = newKey();
       await slow.get(key);
-      await (how === 'seen' ? slow : direct).set(key, 'first');
-      // The set has its version by then, so what is held is the write itself.
-      if (how === 'seen') proxy.holdRequests();
+      await direct.set(key, 'first');
+      const options = how === 'a plain set' ? {} : { signal: new AbortController().signal };
+      // A set that takes a version has it by then, so what is held is the write itself.
+      if (kind.backend === 'redis' && !options.signal) proxy.holdRequests();
       else slow.on('request', (request) => request.key === key && request.operation === 'get' && proxy.holdRequests());
-      const set = slow.set(key, 'late '.repeat(1000));
+      const set = slow.set(key, 'late '.repeat(1000), options);
       await expect.poll(() => proxy.held.requests).toBeGreaterThan(5000);
       expect(await set).toEqual({ confirmed: false });
       // With its writer gone, no deferred delete can hide a write that lands.

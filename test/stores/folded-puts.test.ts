@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { PUT_IF_EQUAL } from '../../packages/redis/src/scripts.ts';
 import { converse, failureOf, MINUTE, openStore, proxyTo, put, read, redis, startNode, until } from './rig.ts';
@@ -25,6 +26,7 @@ async function scriptsForRewrite(store, node) {
 async function foldingStore(args = [], settings = {}) {
   const node = await startNode(redis, args);
   const store = openStore(redis, node, settings);
+  if (settings.client) store.watchServer(() => undefined);
   await until(async () => (await scriptsForRewrite(store, node)) === 1);
   return { node, store, versions: await putAll(store, 'old') };
 }
@@ -64,6 +66,46 @@ test('a put is not folded across a delete of its key', async () => {
     put(store, KEYS[1], 'new', versions[1]),
   ]);
   expect([late, await read(store, KEYS[1])]).toEqual([undefined, undefined]);
+});
+
+test('the timed puts of a busy turn are one script, also between reads, and each has its own lifetime', async () => {
+  const { node, store } = await foldingStore([], { client: 'cache' });
+  // A check of the server asks the time too, and is the only one to call PERSIST.
+  const timedScripts = async () => (await calls(node, 'time')) - (await calls(node, 'persist'));
+  await store.checkServer();
+  const before = await timedScripts();
+  const write = (key, at) => store.putInTime(key, Buffer.from(`new ${at}`), at === 0 ? Infinity : MINUTE);
+  const results = await Promise.all(KEYS.flatMap((key, at) => [read(store, key), write(key, at)]));
+  expect(results).toEqual(KEYS.flatMap(() => ['old', true]));
+  expect((await timedScripts()) - before).toBe(1);
+  expect(await Promise.all(KEYS.map((key) => read(store, key)))).toEqual(KEYS.map((_, at) => `new ${at}`));
+  expect(await converse(node, `ttl ${KEYS[0]}\r\nttl ${KEYS[1]}`)).toMatch(/^:-1\r\n:[1-6]\d\r\n/);
+});
+
+test("sorting a turn's commands into runs keeps the order of each key's", async () => {
+  const { store } = await foldingStore([], { client: 'cache' });
+  const keys = KEYS.slice(0, 3);
+  const step = fc.tuple(fc.constantFrom('get', 'delete', 'add', 'timed', 'swap'), fc.constantFrom(...keys));
+  const property = fc.asyncProperty(fc.array(step, { minLength: 5, maxLength: 30 }), async (steps) => {
+    const versions = await Promise.all(keys.map((key) => put(store, key, 'old')));
+    const model = new Map(keys.map((key) => [key, 'old']));
+    const results = [];
+    const expected = steps.map(([call, key], at) => {
+      const held = model.get(key);
+      const condition = call === 'add' ? 'absent' : versions[keys.indexOf(key)];
+      if (call === 'get') results.push(read(store, key));
+      else if (call === 'delete') results.push(store.delete(key, 'always'));
+      else if (call === 'timed') results.push(store.putInTime(key, Buffer.from(`${at}`), MINUTE));
+      else results.push(put(store, key, `${at}`, condition).then(Boolean));
+      if (call === 'get') return held;
+      if (call === 'delete') return model.delete(key);
+      const isStored = call === 'timed' || held === (call === 'add' ? undefined : 'old');
+      if (isStored) model.set(key, `${at}`);
+      return isStored;
+    });
+    expect(await Promise.all(results)).toEqual(expected);
+  });
+  await fc.assert(property, { seed: 3, numRuns: 200 });
 });
 
 test('a full server refuses each put of a script, and stores none', async () => {

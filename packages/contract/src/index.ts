@@ -8,5 +8,6 @@ export * from './own-store.ts';
 export * from './quote.ts';
 export * from './sharded-store.ts';
 export * from './store.ts';
+export * from './timed-store.ts';
 export * from './unknown-option.ts';
 export * from './watched-store.ts';

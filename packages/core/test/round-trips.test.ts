@@ -6,7 +6,7 @@ import { ManualClock } from '../../testing/src/manual-clock.ts';
 import { numbered, START } from './rig.ts';
 
 /** Nodes on which every request takes a millisecond of a manual clock, so that a call's time is its round trips. */
-function slowFleet(url = 'memory://a,b,c') {
+function slowFleet(keepsTime = false) {
   const clock = new ManualClock(START);
   const nodes = new Map();
   const memory = ({ host }) => {
@@ -16,10 +16,17 @@ function slowFleet(url = 'memory://a,b,c') {
       (...args) =>
         new Promise((resolve) => clock.setTimer(1, () => resolve(nodes.get(host)[op](...args))));
     const ops = ['get', 'put', 'delete', 'touch', 'increment'].map((op) => [op, slow(op)]);
-    return { ...Object.fromEntries(ops), close: async () => {} };
+    const putInTime = (key, bytes, ttlMs) => slow('put')(key, bytes, ttlMs, 'always').then(Boolean);
+    return { ...Object.fromEntries(ops), keepsTime: () => keepsTime, putInTime, close: async () => {} };
   };
   async function open(options = {}) {
-    const cache = await createCache(url, { clock, stores: { memory }, closeTimeout: 0, coordinate: false, ...options });
+    const cache = await createCache('memory://a,b,c', {
+      clock,
+      stores: { memory },
+      closeTimeout: 0,
+      coordinate: false,
+      ...options,
+    });
     onTestFinished(() => Promise.all([cache.close(), clock.advance(100)]));
     return cache;
   }
@@ -60,51 +67,21 @@ describe('a hit', () => {
 
 describe('a set', () => {
   it.each([
-    [{}, 2, 1, 3],
-    [{ tags: ['t'] }, 2, 2, 4],
-  ])(
-    'with %o takes %i, %i after a read or write, and %i if that is outdated',
-    async (options, unseen, seen, outdated) => {
-      const { open, trips } = slowFleet();
-      const [cache, other] = [await open(options), await open(options)];
-      await trips(() => Promise.all(['unseen', 'read', 'batch'].map((key) => other.set(key, 0))));
-      await trips(() => Promise.all([cache.get('read'), cache.getMany(['batch']), cache.getOrLoad('loaded', load)]));
-      for (const key of ['unseen', 'empty']) expect(await trips(() => cache.set(key, 1))).toBe(unseen);
-      for (const key of ['read', 'batch', 'loaded', 'unseen', 'unseen']) {
-        expect(await trips(() => cache.set(key, 2))).toBe(seen);
-      }
-      await trips(() => cache.delete('read'));
-      expect(await trips(() => cache.set('read', 3))).toBe(unseen);
-      for (const interrupt of [() => other.set('read', 4), () => other.delete('read')]) {
-        await trips(interrupt);
-        expect(await trips(() => cache.set('read', 5))).toBe(outdated);
-        await trips(async () => expect(await other.get('read')).toBe(5));
-      }
-    },
-  );
-
-  it('takes two again once the read is a thousand reads ago', async () => {
-    const { open, trips } = slowFleet();
-    const [cache, other] = [await open(), await open()];
-    await trips(() => other.getOrLoadMany(numbered(1025), loadMany));
-    await trips(() => cache.get('k0'));
-    await trips(() => cache.getMany(numbered(1025).slice(1)));
-    expect([await trips(() => cache.set('k1', 1)), await trips(() => cache.set('k0', 1))]).toEqual([1, 2]);
-  });
-
-  it('takes two again once 4 MiB have been read since', async () => {
-    const { open, trips } = slowFleet();
-    const [cache, other] = [await open(), await open({ compressAbove: Infinity })];
-    await trips(() => Promise.all([other.set('k', 0), other.set('large', Buffer.alloc(2 ** 19))]));
-    await trips(() => cache.get('k'));
-    await trips(() => Promise.all(numbered(8).map(() => cache.get('large'))));
-    expect(await trips(() => cache.set('k', 1))).toBe(2);
-  });
-
-  it('takes two with replicas', async () => {
-    const { open, trips } = slowFleet();
-    const cache = await open({ replicas: 2 });
-    for (let sets = 0; sets < 2; sets++) expect(await trips(() => cache.set('k', sets))).toBe(2);
+    ['that keeps time', {}, 1],
+    ['that keeps time', { tags: ['t'] }, 2],
+    ['that keeps time', { replicas: 2 }, 2],
+    ['that keeps time', { chunkBytes: 4096 }, 2],
+    ['that keeps none', {}, 2],
+    ['that keeps none', { tags: ['t'] }, 2],
+    ['that keeps none', { replicas: 2 }, 2],
+  ])('on a node %s, with %o, takes %i, whoever wrote the key last', async (node, options, count) => {
+    const { open, trips } = slowFleet(node === 'that keeps time');
+    const [cache, other] = [await open(options), await open(options)];
+    await trips(() => other.set('stored', 0));
+    for (const key of ['stored', 'empty', 'stored']) {
+      expect(await trips(() => cache.set(key, key))).toBe(count);
+      await trips(async () => expect(await other.get(key)).toBe(key));
+    }
   });
 });
 

@@ -49,12 +49,13 @@ it('the loser of a lease leaves nothing on a replica', async () => {
   expect([await read, await holders(key)]).toEqual(['theirs', ['a']]);
 });
 
-it('a set against a version seen earlier cannot land after a later delete', async () => {
+it('a set of a stored key cannot land after a later delete', async () => {
   const { open, holdRequest } = createRig();
   const [cache, other] = [await open(), await open()];
   await cache.set('k', 'first');
-  const put = holdRequest({ op: 'put' });
+  const [claim, put] = [holdRequest({ op: 'put' }), holdRequest({ op: 'put' })];
   const set = cache.set('k', 'second');
+  await claim.release();
   await put.timeOut();
   expect(await set).toEqual({ confirmed: false });
   await other.delete('k');

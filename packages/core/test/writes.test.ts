@@ -72,7 +72,8 @@ describe("one process's writes of a key", () => {
     const cache = await open();
     const sets = await Promise.all(numbered(100).map((value) => cache.set('k', value)));
     expect(sets).toEqual(Array(100).fill({ confirmed: true }));
-    expect(requests({ op: 'put' })).toHaveLength(3);
+    // Each write claims the key and then puts its value.
+    expect(requests({ op: 'put' })).toHaveLength(4);
     expect(await cache.get('k')).toBe('k99');
   });
 });

@@ -32,11 +32,15 @@ const MAX_ITERATED_CHARACTERS = 64_000_000;
 /** Reads one key or several as a list without repeats. */
 export function checkKeys(keys: unknown, what = 'key', limit?: KeyLimit): string[] {
   const several = typeof keys === 'object' && keys !== null && Symbol.iterator in keys;
-  const mayBeEndless = several && !Array.isArray(keys) && !(keys instanceof Set);
+  if (!several) {
+    checkKey(keys, what);
+    return [keys];
+  }
+  const mayBeEndless = !Array.isArray(keys) && !(keys instanceof Set);
   const distinct = new Set<string>();
   let count = 0;
   let characters = 0;
-  for (const key of several ? (keys as Iterable<unknown>) : [keys]) {
+  for (const key of keys as Iterable<unknown>) {
     checkKey(key, what);
     distinct.add(key);
     characters += key.length;

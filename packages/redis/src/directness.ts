@@ -1,34 +1,29 @@
 import type { NodeAddress, StoreSettings } from '@ringway/contract';
 import { Pipeline } from '@ringway/wire';
-import { askThrough, type Command } from './command.ts';
+import { askThrough } from './command.ts';
 import { redisProtocol, type Session } from './driver.ts';
-import { CONDITIONAL_PUTS } from './folds.ts';
+import { CONDITIONAL_PUTS, TIMED_PUTS } from './folds.ts';
 import { PROBE_KEYS } from './greeting.ts';
 
-/** A process is busy enough to gain by folding once a write to the socket has a run of this many conditional puts. */
-const WORTHWHILE_RUN = 8;
+/** A process is busy enough to gain by folding once a write to the socket has this many puts by script. */
+const WORTHWHILE_PUTS = 8;
+const FOLDS = [CONDITIONAL_PUTS, TIMED_PUTS];
 
 /**
- * Lets a busy connection fold its conditional puts, if the address leads straight to one server. A proxy sends a script
+ * Lets a busy connection fold its puts by script, if the address leads straight to one server. A proxy sends a script
  * to the server of its first key, where the other keys are not. It may also hang up on the question, so that is asked
  * on a connection of its own.
  */
 export function foldPutsIfDirect(session: Session, address: NodeAddress, settings: StoreSettings): void {
   let hasAsked = false;
   session.onWrite((commands) => {
-    if (hasAsked || !hasWorthwhileRun(commands)) return;
+    if (hasAsked || commands.length < WORTHWHILE_PUTS) return;
+    if (commands.filter((command) => FOLDS.some((fold) => fold.takes(command))).length < WORTHWHILE_PUTS) return;
     hasAsked = true;
-    void isDirect(session, address, settings).then((direct) => direct && session.fold(CONDITIONAL_PUTS));
+    void isDirect(session, address, settings).then((direct) => {
+      if (direct) for (const fold of FOLDS) session.fold(fold);
+    });
   });
-}
-
-function hasWorthwhileRun(commands: readonly Command[]): boolean {
-  let run = 0;
-  for (const command of commands) {
-    run = CONDITIONAL_PUTS.takes(command) ? run + 1 : 0;
-    if (run === WORTHWHILE_RUN) return true;
-  }
-  return false;
 }
 
 /** Whether the server sees this process's own port, and lets a script have any two keys. */

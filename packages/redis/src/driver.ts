@@ -16,7 +16,7 @@ import { type Ask, askThrough, type Command, Inquiry, type Reply } from './comma
 import { type Awaited, awaited, isTraced, type Receiver, sendConvoy } from './convoy.ts';
 import { writeCommand } from './encode.ts';
 import { outOfStep, replyFault } from './faults.ts';
-import { type Fold, READS, runLength } from './folds.ts';
+import { CONDITIONAL_PUTS, type Fold, intoRuns, READS, runLength } from './folds.ts';
 import { logIn } from './login.ts';
 import { MAX_MGET_KEYS } from './read-many.ts';
 
@@ -67,7 +67,7 @@ class RedisDriver implements Driver<Command, Reply> {
   readonly #client: Redis;
   readonly #clientReady: Promise<void>;
   #folds: Fold[] = [];
-  #onWrite: ((commands: readonly Command[]) => void) | undefined;
+  readonly #onWrite: ((commands: readonly Command[]) => void)[] = [];
   #spokeRedis = false;
 
   constructor(
@@ -103,15 +103,17 @@ class RedisDriver implements Driver<Command, Reply> {
       end: (reason) => this.#link.fail(reason),
       fold: (fold) => void this.#folds.push(fold),
       folds: (fold) => this.#folds.includes(fold),
-      onWrite: (listener) => {
-        this.#onWrite = listener;
-      },
+      onWrite: (listener) => void this.#onWrite.push(listener),
       onMessage: (listener) => this.#client.on('message', (_channel, message) => listener(message)),
     });
   }
 
+  arrange(commands: readonly Command[]): readonly Command[] {
+    return this.#folds.includes(CONDITIONAL_PUTS) ? intoRuns(commands) : commands;
+  }
+
   write(commands: readonly Command[]): void {
-    this.#onWrite?.(commands);
+    for (const listener of this.#onWrite) listener(commands);
     const isOneByOne = isTraced();
     this.socket.cork();
     for (let at = 0; at < commands.length; ) {
@@ -160,9 +162,10 @@ class RedisDriver implements Driver<Command, Reply> {
 
   #unfolding(fold: Fold, count: number): Receiver {
     return {
-      resolve: (list) => {
-        if (!Array.isArray(list) || list.length !== count) this.#link.fail(outOfStep());
-        else for (const element of list) this.#link.answer(fold.replyOf(element));
+      resolve: (reply) => {
+        const replies = fold.unfold(reply, count);
+        if (!Array.isArray(replies) || replies.length !== count) this.#link.fail(outOfStep());
+        else for (const each of replies) this.#link.answer(each);
       },
       reject: (error) => this.#onFoldRejection(fold, error, count),
     };

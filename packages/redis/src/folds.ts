@@ -2,16 +2,17 @@ import type { Output } from '@ringway/wire';
 import type { Argument, Command, Reply } from './command.ts';
 import { writeArgument, writeEnd, writeName } from './encode.ts';
 import { MAX_MGET_KEYS } from './read-many.ts';
-import { PUT_IF_EQUAL, PUT_MANY_IF_EQUAL } from './scripts.ts';
+import { PUT_IF_EQUAL, PUT_IN_TIME, PUT_MANY_IF_EQUAL } from './scripts.ts';
+import { isTimedPut } from './server-clock.ts';
 
-/** A way to send a run of like commands as one, whose reply is a list with an element for each. */
+/** A way to send a run of like commands as one. */
 export interface Fold {
   readonly name: string;
   readonly maxCommands: number;
   takes(command: Command): boolean;
   write(out: Output, commands: readonly Command[]): void;
-  /** The reply that a command would have got alone. */
-  replyOf(element: Reply): Reply;
+  /** The list of the replies that the commands would have got alone. */
+  unfold(reply: Reply, count: number): Reply;
 }
 
 export const READS: Fold = {
@@ -23,7 +24,7 @@ export const READS: Fold = {
     for (const { args } of commands) writeArgument(out, args[0] as Argument);
     writeEnd(out);
   },
-  replyOf: (element) => element,
+  unfold: (reply) => reply,
 };
 
 /** A script holds up every other client, so it gets few values, and small ones. */
@@ -49,7 +50,28 @@ export const CONDITIONAL_PUTS: Fold = {
     }
     writeEnd(out);
   },
-  replyOf: (element) => (element === 1 ? OK : element === 0 ? null : [element]),
+  unfold: (reply) =>
+    Array.isArray(reply) ? reply.map((done) => (done === 1 ? OK : done === 0 ? null : [done])) : null,
+};
+
+/** Those that leave together have the same deadline, and meet or miss it together. */
+export const TIMED_PUTS: Fold = {
+  name: 'eval',
+  maxCommands: MAX_PUTS,
+  takes: (command) => isTimedPut(command) && command.size <= MAX_PUT_BYTES,
+  write(out, commands) {
+    writeName(out, 'eval', 4 + 3 * commands.length);
+    writeArgument(out, PUT_IN_TIME);
+    writeArgument(out, String(commands.length));
+    for (const { key } of commands) writeArgument(out, key as string);
+    for (const time of (commands[0] as Command).args.slice(3, 5)) writeArgument(out, time);
+    for (const { args } of commands) {
+      writeArgument(out, args[5] as Argument);
+      writeArgument(out, args[6] as Argument);
+    }
+    writeEnd(out);
+  },
+  unfold: (reply, count) => new Array<Reply>(count).fill(reply),
 };
 
 /** How many commands from `start` on the fold takes. */
@@ -58,4 +80,30 @@ export function runLength(fold: Fold, commands: readonly Command[], start: numbe
   let end = start;
   while (end < limit && fold.takes(commands[end] as Command)) end++;
   return end - start;
+}
+
+/**
+ * Sorts mixed commands into runs that can be folded: reads, plain writes, and each kind of put by script. One that
+ * would overtake an earlier command of its key goes last. Nothing overtakes any other command, such as a check of the server.
+ */
+export function intoRuns(commands: readonly Command[]): readonly Command[] {
+  const start = commands.findLastIndex((command) => runOf(command) === undefined) + 1;
+  const runs: Command[][] = [commands.slice(0, start), [], [], [], []];
+  let written: Map<string | undefined, number> | undefined;
+  for (const command of commands.slice(start)) {
+    const own = runOf(command) as number;
+    const run = own < (written?.get(command.key) ?? 0) ? runs.length - 1 : own;
+    if (run > 0) written = (written ?? new Map()).set(command.key, run);
+    runs[run]?.push(command);
+  }
+  return written ? ([] as Command[]).concat(...runs) : commands;
+}
+
+function runOf(command: Command): number | undefined {
+  const { name, key } = command;
+  if (key === undefined) return undefined;
+  if (name === 'get') return 0;
+  if (name === 'del' || name === 'set') return 1;
+  if (TIMED_PUTS.takes(command)) return 2;
+  return CONDITIONAL_PUTS.takes(command) ? 3 : undefined;
 }

@@ -27,6 +27,19 @@ end
 end
 return done`;
 
+/**
+ * Takes the first and the last millisecond of the server's time in which it may run, then for each key its value, and
+ * its TTL in milliseconds or ''. Gives 1, or 0 if it has set none of them.
+ */
+export const PUT_IN_TIME = `local t = redis.call('TIME')
+t = t[1]*1000 + t[2]/1000
+if t < ARGV[1]+0 or t > ARGV[2]+0 then return 0 end
+for i, key in ipairs(KEYS) do
+local value, ttl = ARGV[2*i+1], ARGV[2*i+2]
+if ttl == '' then redis.call('SET', key, value) else redis.call('SET', key, value, 'PX', ttl) end
+end
+return 1`;
+
 /** Takes the arguments of SET that follow the key. It does what SET does, but only for a user who may run scripts. */
 export const PUT = `return redis.call('SET', KEYS[1], unpack(ARGV))`;
 

@@ -4,6 +4,7 @@ import { Command, type Reply } from './command.ts';
 import type { Session } from './driver.ts';
 import { isFromCluster, isScriptFailure } from './faults.ts';
 import { CHECK_SERVER, COUNT_PINGS } from './scripts.ts';
+import type { ServerClock } from './server-clock.ts';
 
 /** A connection outlives the demotion of its server, and a flush of the note. */
 const CHECK_EVERY_MS = 1000;
@@ -34,6 +35,7 @@ export interface CheckSettings {
   readonly submit: Submit;
   /** Set for a group's primary: gives the note's key in one of its slots. */
   readonly keyInShard?: () => string;
+  readonly serverClock?: ServerClock;
 }
 
 /** A server that cannot run the script shows no identity, and is used all the same. */
@@ -66,12 +68,15 @@ export class ServerCheck {
 
   /** Resolves once the note is written, so that no snapshot holds this connection's entries without it. */
   async greet(session: Session): Promise<void> {
+    const { keyInShard, serverClock } = this.#settings;
     this.#hidesInfo = false;
+    serverClock?.forget();
     const [isProxied] = await Promise.all([
-      !this.#settings.keyInShard && answersPingItself(session),
+      !keyInShard && answersPingItself(session),
       this.#check(session.submit, session.submit),
     ]);
     this.#isProxied = isProxied && !this.#hidesInfo;
+    if (!isProxied) serverClock?.trust();
     this.#usedAt = performance.now();
   }
 
@@ -94,12 +99,13 @@ export class ServerCheck {
   }
 
   #ask(submit: Submit, rewrite: Rewrite): Promise<Rewrite | undefined> {
-    const { clock, database, keyInShard } = this.#settings;
+    const { clock, database, keyInShard, serverClock } = this.#settings;
     this.#dueAt = performance.now() + (keyInShard ? CHECK_SHARD_EVERY_MS : CHECK_EVERY_MS);
     const askedAt = clock.now();
     const fields = this.#hidesInfo ? [] : [`db${database}`, ...FIELDS];
     const args = [CHECK_SERVER, '1', keyInShard?.() ?? SERVER_NOTE_KEY, ...rewrite, ...fields];
     const decode = (reply: Reply): Rewrite | undefined => {
+      serverClock?.note(timeIn(reply));
       const facts = factsIn(reply, askedAt, keyInShard !== undefined);
       this.#hidesInfo = !facts;
       const note = facts && this.#watcher(facts);
@@ -120,7 +126,7 @@ export class ServerCheck {
 
 /** `undefined` if the server does not say which process it is. */
 function factsIn(reply: Reply, askedAt: number, isInGroup: boolean): ServerFacts | undefined {
-  const [writeError = '', note = '', seconds, micros, keys, ...fields] = Array.isArray(reply) ? reply.map(String) : [];
+  const [writeError = '', note = '', , , keys, ...fields] = Array.isArray(reply) ? reply.map(String) : [];
   const [process, role, promotion = '', aof, uptime, loadedKeys, replicatedBytes] = fields;
   if (!isInGroup && (role === 'slave' || role === 'replica' || /\bREADONLY\b/.test(writeError))) {
     const message = 'the server is a replica, which may still hold what its primary has deleted. List the primary';
@@ -135,10 +141,15 @@ function factsIn(reply: Reply, askedAt: number, isInGroup: boolean): ServerFacts
     isDurable: aof === '1' || (isInGroup && !isFromSnapshot),
     isEmpty: !keys,
     uptimeMs: uptime ? 1000 * Number(uptime) : Infinity,
-    time: seconds ? 1000 * Number(seconds) + Math.floor(Number(micros) / 1000) : askedAt,
+    time: timeIn(reply) ?? askedAt,
     askedAt,
     note,
   };
+}
+
+function timeIn(reply: Reply): number | undefined {
+  const [seconds, micros] = Array.isArray(reply) ? reply.slice(2, 4).map(String) : [];
+  return seconds ? 1000 * Number(seconds) + Math.floor(Number(micros) / 1000) : undefined;
 }
 
 /** Whether a PING is answered without the server counting it, as by twemproxy and Envoy. They hang up on plainer questions. */

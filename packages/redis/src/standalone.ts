@@ -1,4 +1,4 @@
-import type { NodeAddress, ServerWatcher, StoreSettings, WatchedStore } from '@ringway/contract';
+import type { NodeAddress, ServerWatcher, StoreSettings, TimedStore, WatchedStore } from '@ringway/contract';
 import { Pipeline } from '@ringway/wire';
 import type { Command } from './command.ts';
 import { DemotionWatch } from './demotion.ts';
@@ -7,15 +7,18 @@ import { redisProtocol, type Session } from './driver.ts';
 import { READS } from './folds.ts';
 import { probeFolding, selectDatabase } from './greeting.ts';
 import { ServerCheck } from './server-check.ts';
+import { ServerClock } from './server-clock.ts';
 import { RedisStore } from './store.ts';
 
 /** A store on one Redis or Valkey server, through ioredis. */
-export function createRedisStore(address: NodeAddress, settings: StoreSettings): WatchedStore {
+export function createRedisStore(address: NodeAddress, settings: StoreSettings): WatchedStore & TimedStore {
   const demotion = new DemotionWatch();
+  const serverClock = new ServerClock(settings.timeoutMs);
   let check: ServerCheck | undefined;
   let latest: Session | undefined;
   const protocol = redisProtocol(address, settings, async (session) => {
     latest = session;
+    session.onWrite(serverClock.stamp);
     await selectDatabase(session.ask, address);
     // The check shares the probe's round trip, but the probe says better what is wrong with a cluster node.
     const probed = probeFolding(session, address);
@@ -42,8 +45,11 @@ export function createRedisStore(address: NodeAddress, settings: StoreSettings):
     },
   });
   return Object.assign(store, {
+    keepsTime: () => serverClock.isKnown,
+    putInTime: (key: string, bytes: Buffer, ttlMs: number) => store.sendTimedPut(key, bytes, ttlMs),
+    outlastPuts: () => serverClock.outlastPuts(),
     watchServer(watcher: ServerWatcher) {
-      check = new ServerCheck(watcher, { clock: settings.clock, database: address.database, submit });
+      check = new ServerCheck(watcher, { clock: settings.clock, database: address.database, submit, serverClock });
     },
     async checkServer() {
       // A new connection is checked in its greeting.

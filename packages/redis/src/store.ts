@@ -27,6 +27,7 @@ import {
   PUT_IF_UNCHANGED,
   PUT_THOUGH_FULL,
 } from './scripts.ts';
+import { timedPutArguments } from './server-clock.ts';
 import { ValueVersion } from './version.ts';
 
 /** Takes commands to the server that holds their key, in order. */
@@ -90,7 +91,7 @@ export class RedisStore extends OwnStore implements Store {
     if (key.startsWith(RECORD_PREFIX)) return this.#putThoughFull(key, bytes, ttlMs, when, toVersion);
     if (when === 'absent') return this.#add(key, bytes, ttlMs, toVersion);
     const isSmall = this.#hasIssued(when) && when.isSmall;
-    const expected = isSmall ? when.bytes() : this.#digestOf(when);
+    const expected = isSmall ? when.bytes : this.#digestOf(when);
     if (expected === undefined) return Promise.resolve(undefined);
     const script = isSmall ? PUT_IF_EQUAL : PUT_IF_UNCHANGED;
     const milliseconds = millisecondsOf(ttlMs);
@@ -98,6 +99,11 @@ export class RedisStore extends OwnStore implements Store {
       ? [script, '1', key, expected, bytes, 'PX', milliseconds]
       : [script, '1', key, expected, bytes];
     return this.#send(key, 'eval', args, toVersion, bytes.length);
+  }
+
+  /** Only a carrier with a `ServerClock` gives it a deadline that it can meet. */
+  sendTimedPut(key: string, bytes: Buffer, ttlMs: number): Promise<boolean> {
+    return this.#send(key, 'eval', timedPutArguments(key, bytes, millisecondsOf(ttlMs)), toBoolean, bytes.length);
   }
 
   delete(key: string, when: 'always' | Version): Promise<boolean> {
@@ -191,7 +197,7 @@ export class RedisStore extends OwnStore implements Store {
   }
 
   #toVersionOf(bytes: Buffer): (reply: Reply) => Version | undefined {
-    return (reply) => bytesOrNil(reply) && new ValueVersion(this.#issuer, bytes.toString('latin1'));
+    return (reply) => bytesOrNil(reply) && new ValueVersion(this.#issuer, this.#isForCache ? bytes : copyOf(bytes));
   }
 
   readonly #toItem = (reply: Reply): Item | undefined => {

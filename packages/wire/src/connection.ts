@@ -101,7 +101,7 @@ export class Connection<R extends Request, Reply> implements Link<R, Reply> {
 
   write(requests: readonly R[]): void {
     if (this.#stage === 'ended') return;
-    for (const request of requests) this.#admit(request);
+    for (const request of requests) this.#window.sent(request);
     this.#transmit(requests);
   }
 
@@ -113,7 +113,7 @@ export class Connection<R extends Request, Reply> implements Link<R, Reply> {
     while (this.ready && this.#window.hasRoom) {
       const request = next();
       if (request === undefined) break;
-      this.#admit(request);
+      this.#window.sent(request);
       batch.push(request);
       weight += request.weight;
       if (weight < KEYS_PER_WRITE && batch.length !== this.#driver.requestsPerWrite) continue;
@@ -129,14 +129,15 @@ export class Connection<R extends Request, Reply> implements Link<R, Reply> {
     if (this.#inFlight.length === 0) this.#window.rest();
   }
 
-  #admit(request: R): void {
+  #transmit(batch: readonly R[]): void {
+    // A second try stays first, where its deadline is watched.
+    const isSecondTry = batch[0]?.firstFault !== undefined;
+    const requests = (!isSecondTry && this.#driver.arrange?.(batch)) || batch;
     if (this.#inFlight.length === 0) this.#silentSinceIdle = true;
-    this.#inFlight.push(request);
-    this.#callers += request.callers;
-    this.#window.sent(request);
-  }
-
-  #transmit(requests: readonly R[]): void {
+    for (const request of requests) {
+      this.#inFlight.push(request);
+      this.#callers += request.callers;
+    }
     try {
       this.#driver.write(requests);
     } catch (thrown) {
@@ -147,7 +148,6 @@ export class Connection<R extends Request, Reply> implements Link<R, Reply> {
     const now = thisMoment();
     for (const request of requests) request.written ??= now;
     // A second try has only what is left of its timeout, so a look that is due later would be too late.
-    const isSecondTry = requests[0]?.firstFault !== undefined;
     if (isSecondTry) this.#deadline.stop();
     this.#deadline.watch(isSecondTry ? 0 : this.#settings.timeoutMs);
   }

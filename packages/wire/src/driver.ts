@@ -15,6 +15,8 @@ export interface Driver<R extends Request, Reply> {
   readonly requestsPerWrite?: number;
   /** Logs in and checks the server, through `Link.write`. No caller's request is sent until this resolves. */
   greet(): Promise<void>;
+  /** The requests of one write in an order that is cheaper to serve. Those of one key keep theirs. */
+  arrange?(requests: readonly R[]): readonly R[];
   /** Sends the requests in order, together. */
   write(requests: readonly R[]): void;
   /**

@@ -1,5 +1,5 @@
 /** A value of this size is worth a chunk of its own, which saves copying it. */
-const OWN_CHUNK_BYTES = 16 * 1024;
+const OWN_CHUNK_BYTES = 2048;
 /** A loop copies so many characters in the time that a call of Node's encoder takes to begin. */
 const SHORT_TEXT = 48;
 

@@ -5,11 +5,12 @@ import * as changes from './races/changes.ts';
 import * as failedNodes from './races/failed-nodes.ts';
 import * as loads from './races/loads.ts';
 import * as tagsAndTier from './races/tags-and-tier.ts';
+import * as timedSets from './races/timed-sets.ts';
 import * as waiting from './races/waiting.ts';
 
 /** The races that random scenarios meet too rarely, each with a plot of its own. */
 export default {
-  draw: drawPlots({ ...batches, ...changes, ...failedNodes, ...loads, ...tagsAndTier, ...waiting }),
+  draw: drawPlots({ ...batches, ...changes, ...failedNodes, ...loads, ...tagsAndTier, ...timedSets, ...waiting }),
   quickSeeds: 1000,
   floors: {
     'hits after a confirmed write': 20,

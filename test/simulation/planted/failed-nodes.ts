@@ -31,7 +31,7 @@ export default {
     needs: [theme('missedDeletes')],
     edits: [
       ['core/src/node/node.ts', 'replay: () => this.replay(),', 'replay: async () => {},'],
-      ['core/src/node/node.ts', 'throw this.#stillOwed();', ';'],
+      ['core/src/node/node.ts', 'return Promise.reject(this.#stillOwed()).catch(recover);', ';'],
     ],
   },
   'distrust-after-overflow': {
@@ -76,7 +76,7 @@ export default {
     family: 'races',
     breaks: OWN,
     needs: [theme('fullQueue')],
-    edits: [['core/src/node/node.ts', 'throw this.#stillOwed();', ';']],
+    edits: [['core/src/node/node.ts', 'return Promise.reject(this.#stillOwed()).catch(recover);', ';']],
   },
   'catching-up-on-a-healthy-node': {
     family: 'races',

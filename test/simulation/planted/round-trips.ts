@@ -1,17 +1,35 @@
 import { CONFIRMED, calls, calm, type PlantedFaults, theme } from '../planted-fault.ts';
 
 export default {
-  'conditional-set-of-a-seen-key': {
+  'deadline-of-a-set': {
     family: 'races',
     breaks: CONFIRMED,
-    needs: [theme('lateSetOfASeenKey')],
-    edits: [['core/src/cache/write/store.ts', '        version,\n', "'always',"]],
+    needs: [theme('lateTimedSet')],
+    edits: [
+      [
+        'core/src/node/node.ts',
+        'store.putInTime(key, bytes, Math.min(ttlMs, this.maxTtlMs))',
+        "store.put(key, bytes, ttlMs, 'always')",
+      ],
+    ],
   },
-  'second-try-after-an-outdated-version': {
-    family: 'general',
+  'failed-sets-wait-for-their-deadline': {
+    family: 'races',
     breaks: CONFIRMED,
-    needs: [calls('set')],
-    edits: [['core/src/cache/write/store.ts', "this.#note(next ? 'done' : 'replaced', entry)", 'true']],
+    needs: [theme('timedSetOnABrokenConnection')],
+    edits: [['core/src/node/node.ts', 'store.outlastPuts().then(recover)', 'recover()']],
+  },
+  'second-try-after-a-missed-deadline': {
+    family: 'races',
+    breaks: CONFIRMED,
+    needs: [theme('timedSetJustTooLate')],
+    edits: [['core/src/cache/write/store.ts', "this.#note(isDone ? 'done' : 'replaced', entry)", 'true']],
+  },
+  'abortable-sets-take-versions': {
+    family: 'races',
+    breaks: CONFIRMED,
+    needs: [theme('abortedTimedSet')],
+    edits: [['core/src/cache/write/write.ts', '!terms.signal &&', '']],
   },
   'second-look-at-an-entry-newer-than-its-mark': {
     family: 'races',

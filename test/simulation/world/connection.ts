@@ -26,6 +26,9 @@ interface Issued {
   readonly socket: Socket;
 }
 
+/** The share of a timeout within which a timed put must reach its server, as with the real store. */
+const IN_TIME = 0.75;
+
 /**
  * One process's store for one node. As with the real ones, requests are applied in order, and a timeout drops the
  * socket and fails all that is in flight. What was sent on a dropped socket may still arrive.
@@ -37,6 +40,8 @@ export class Connection implements Store {
   readonly #comparesBytes: boolean;
   #socket: Socket | undefined;
   #closed = false;
+  #hasConnected = false;
+  #lastTimedPutMs = -Infinity;
 
   constructor(network: Network, client: Client, server: Server, backend: string) {
     this.#network = network;
@@ -64,6 +69,28 @@ export class Connection implements Store {
       },
       (done) => `put ${key} = ${this.#network.describe(sent)}${this.#condition(when)}: ${done ? 'done' : 'refused'}`,
     );
+  }
+
+  /** Redis tells its time on the first connection. Every third process stands for one behind a proxy, which hides it. */
+  keepsTime(): boolean {
+    return this.#comparesBytes && this.#hasConnected && this.#client.slot % 3 !== 2;
+  }
+
+  putInTime(key: string, bytes: Buffer, ttlMs: number): Promise<boolean> {
+    const { timeline } = this.#network;
+    const sent = Buffer.from(bytes);
+    const deadlineMs = timeline.nowMs + IN_TIME * TIMEOUT_MS;
+    this.#lastTimedPutMs = timeline.nowMs;
+    return this.#send(
+      () => timeline.nowMs <= deadlineMs && this.#server.put(key, sent, ttlMs, 'always') !== undefined,
+      (done) => `put ${key} = ${this.#network.describe(sent)} by ${deadlineMs}: ${done ? 'done' : 'too late'}`,
+    );
+  }
+
+  outlastPuts(): Promise<void> {
+    const { timeline } = this.#network;
+    const leftMs = this.#lastTimedPutMs + TIMEOUT_MS - timeline.nowMs;
+    return new Promise((resolve) => (leftMs > 0 ? timeline.after(leftMs, resolve) : resolve()));
   }
 
   delete(key: string, when: 'always' | Version): Promise<boolean> {
@@ -156,6 +183,7 @@ export class Connection implements Store {
   }
 
   #open(): Socket {
+    this.#hasConnected = true;
     this.#socket ??= {
       life: this.#server.life,
       openedMs: this.#network.timeline.nowMs,

@@ -136,9 +136,13 @@ export class ScopedCache<V> implements Api.Cache<V> {
     return abortable(this.#engine.writes.touch(this.#scope, key, terms), terms.signal);
   }
 
-  async delete(keys: Api.Keys): Promise<Api.Confirmation> {
-    this.#checkOpen();
-    return this.#engine.writes.invalidate({ scope: this.#scope, deleted: checkKeys(keys) });
+  delete(keys: Api.Keys): Promise<Api.Confirmation> {
+    try {
+      this.#checkOpen();
+      return this.#engine.writes.delete(this.#scope, checkKeys(keys));
+    } catch (error) {
+      return Promise.reject(error);
+    }
   }
 
   async invalidateTags(tags: Api.Keys): Promise<Api.Confirmation> {

@@ -3,6 +3,7 @@ import {
   describeThrown,
   FailedRead,
   type Item,
+  isTimed,
   isWatched,
   type NodeAddress,
   overwrite,
@@ -12,6 +13,7 @@ import {
   readEach,
   readMany,
   type Store,
+  type TimedStore,
   type Version,
   type When,
 } from '@ringway/contract';
@@ -164,15 +166,32 @@ export class Node {
     use: (version: Version | undefined) => T | Promise<T>,
     recover: (error: RingwayError) => T | Promise<T>,
   ): Promise<T> {
-    if (!this.#isPlain(key)) return this.put(key, bytes, ttlMs, when).then(use, recover);
-    this.#requests++;
-    const fail = (thrown: unknown): T | Promise<T> => recover(this.#failed(thrown));
-    try {
-      const reply = Promise.resolve(this.#store.put(key, bytes, Math.min(ttlMs, this.maxTtlMs), when));
-      return this.#latency.follow(reply, use, fail);
-    } catch (thrown) {
-      return Promise.reject(thrown).catch(fail);
-    }
+    return this.#send('put', key, (store) => store.put(key, bytes, Math.min(ttlMs, this.maxTtlMs), when), use, recover);
+  }
+
+  /** Whether it takes `putInTime` at the moment. */
+  get keepsTime(): boolean {
+    return isTimed(this.#store) && this.#store.keepsTime();
+  }
+
+  /**
+   * A `write` that needs no version. `use` is told whether it came in time. It takes effect before it ends, or never:
+   *
+   *     writer: put (the connection breaks), wait for its deadline         (the put arrives, and is refused)
+   *     other:                                                      delete
+   */
+  putInTime<T>(
+    key: string,
+    bytes: Buffer,
+    ttlMs: number,
+    use: (isDone: boolean) => T,
+    recover: () => Promise<T>,
+  ): Promise<T> {
+    const store = this.#store as TimedStore;
+    const put = (): Promise<boolean> => store.putInTime(key, bytes, Math.min(ttlMs, this.maxTtlMs));
+    return this.#send('put', key, put, use, ({ sent, code }) =>
+      sent && code !== 'REFUSED' ? store.outlastPuts().then(recover) : recover(),
+    );
   }
 
   /** An unconditional `put` with its continuation, which saves it a promise and a closure in the same way. */
@@ -244,22 +263,20 @@ export class Node {
   /** Brings `floor` and `era` up to date, in the same round trip as the requests that follow and ahead of them. */
   async checkServer(): Promise<void> {
     if (!this.accepting) throw this.unavailable();
-    if (isWatched(this.#store)) await this.#store.checkServer().catch(this.#rethrow);
+    if (isWatched(this.#store)) await this.#store.checkServer().catch((thrown) => rethrow(this.#failed(thrown)));
   }
 
   /** Deletes the key now if it can, and says so. Otherwise the key is not read here until the node has taken the delete. */
-  async invalidate(key: string): Promise<boolean> {
+  invalidate(key: string): Promise<boolean> {
     if (!this.accepting) {
       this.deferred.add(key);
-      return false;
+      return Promise.resolve(false);
     }
-    try {
-      await this.delete(key, 'always');
-      return true;
-    } catch (error) {
-      this.home(key).owe(key, error as RingwayError);
+    const owe = (error: RingwayError): boolean => {
+      this.home(key).owe(key, error);
       return false;
-    }
+    };
+    return this.#send('delete', key, (store) => store.delete(key, 'always'), toTrue, owe);
   }
 
   /** The node that answers for the key now: this one, unless it is a shard whose keys can pass to another. */
@@ -338,19 +355,24 @@ export class Node {
     return store;
   }
 
-  /** Not an async function, which would cost every write two more promises. */
-  #send<T>(operation: RequestEvent['operation'], key: string, request: (store: Store) => Promise<T>): Promise<T> {
-    try {
-      this.#admit(operation, key);
-    } catch (error) {
-      return Promise.reject(error);
-    }
+  /** It takes continuations and is no async function, so that a request costs one promise beyond the store's. */
+  #send<R, T = R>(
+    operation: RequestEvent['operation'],
+    key: string,
+    request: (store: Store) => Promise<R>,
+    use: (result: R) => T | Promise<T> = asItIs as (result: R) => T,
+    recover: (error: RingwayError) => T | Promise<T> = rethrow,
+  ): Promise<T> {
+    if (!this.accepting) return Promise.reject(this.unavailable()).catch(recover);
+    if (this.serving && operation !== 'delete' && this.deferred.has(key))
+      return Promise.reject(this.#stillOwed()).catch(recover);
     this.#requests++;
-    if (this.#settings.events.wants('request')) return this.#sendObserved(operation, key, request);
+    if (this.#settings.events.wants('request')) return this.#sendObserved(operation, key, request).then(use, recover);
+    const fail = (thrown: unknown): T | Promise<T> => recover(this.#failed(thrown));
     try {
-      return this.#latency.watch(Promise.resolve(request(this.#store))).then(undefined, this.#rethrow);
+      return this.#latency.follow(Promise.resolve(request(this.#store)), use, fail);
     } catch (thrown) {
-      return Promise.reject(this.#failed(thrown));
+      return Promise.reject(thrown).catch(fail);
     }
   }
 
@@ -358,15 +380,6 @@ export class Node {
   #isPlain(key: string): boolean {
     return this.accepting && !this.isOwed(key) && !this.#settings.events.wants('request');
   }
-
-  #admit(operation: RequestEvent['operation'], key: string): void {
-    if (!this.accepting) throw this.unavailable();
-    if (this.serving && operation !== 'delete' && this.deferred.has(key)) throw this.#stillOwed();
-  }
-
-  readonly #rethrow = (thrown: unknown): never => {
-    throw this.#failed(thrown);
-  };
 
   async #sendObserved<T>(
     operation: RequestEvent['operation'],
@@ -437,3 +450,15 @@ export class Node {
 }
 
 function toNothing(): void {}
+
+function toTrue(): boolean {
+  return true;
+}
+
+function asItIs(result: unknown): unknown {
+  return result;
+}
+
+function rethrow(error: RingwayError): never {
+  throw error;
+}

@@ -1,6 +1,13 @@
 import type { Clock } from '@ringway/contract';
 
-/** Resolves when `work` does, or after `limitMs` if that comes first. The work goes on, and must never reject. */
+/** Resolves when `work` ends, or after `limitMs` if that comes first. The work goes on. */
 export function waitAtMost(clock: Clock, limitMs: number, work: Promise<unknown>): Promise<void> {
-  return new Promise((resolve) => void work.then(clock.setTimer(limitMs, resolve)).then(resolve));
+  return new Promise((resolve) => {
+    const cancelTimer = clock.setTimer(limitMs, resolve);
+    const end = (): void => {
+      cancelTimer();
+      resolve();
+    };
+    work.then(end, end);
+  });
 }

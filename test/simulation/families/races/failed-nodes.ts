@@ -21,18 +21,6 @@ export const lateRequest: Plot = (script, chance) => {
   script.look();
 };
 
-/** P sets a key that it has just read, and that request arrives long after its timeout, and after a confirmed delete. */
-export const lateSetOfASeenKey: Plot = (script, chance) => {
-  script.call(P, chance.pick(['getOrLoad', 'set']));
-  script.wait(100);
-  script.add({ kind: 'snag', slot: P, count: 1, outMs: 900 });
-  script.call(P, 'set');
-  script.wait(500, 800);
-  script.call(Q, 'delete');
-  script.wait(500);
-  script.look();
-};
-
 /** P's placeholder reaches a replica after a delete, and P then falls back on that replica while it still loads. */
 export const latePlaceholder: Plot = (script, chance) => {
   const [late, other] = script.nodes(2, 2);

@@ -15,7 +15,6 @@ import { Clearing } from './clearing.ts';
 import { Hold } from './hold.ts';
 import { Lanes } from './lanes.ts';
 import { BRIEF_LEASE_MS, createPlaceholder, createUnleased, Lease } from './lease.ts';
-import { SeenVersions } from './seen-versions.ts';
 import { Strays } from './strays.ts';
 
 /** No process takes so long a lease. Waiting for one would shut its key for good. */
@@ -60,8 +59,7 @@ export class Entries {
   readonly chunks: Chunks;
   readonly clearing: Clearing;
   readonly strays: Strays;
-  readonly seen = new SeenVersions();
-  readonly lanes = new Lanes();
+  readonly lanes: Lanes;
   readonly #backpressure: Backpressure;
   readonly #context: Context;
 
@@ -70,6 +68,7 @@ export class Entries {
     this.clock = context.clock;
     this.chunks = new Chunks(context);
     this.clearing = new Clearing(context.fleet.namespaces, context.events.sessionIds);
+    this.lanes = new Lanes(context.clock, context.timeoutMs);
     this.strays = new Strays(context.clock);
     this.#backpressure = new Backpressure(context);
     this.#context = context;
@@ -84,7 +83,6 @@ export class Entries {
   parse(node: Node, key: string, item: Item | undefined): Found {
     const entry = item && this.#entryIn(node, key, item);
     if (item && !entry) return { node, version: item.version, entry, isForeign: true };
-    if (entry) this.seen.note(key, node, item.version, entry);
     const isAdmitted = entry && this.fleet.fences.admits(node, key, entry);
     return { node, version: item?.version, entry: isAdmitted ? entry : undefined };
   }
@@ -163,6 +161,10 @@ export class Entries {
   /** This process has written a value, or "does not exist". */
   noteStored(key: string, entry: Entry): void {
     if (entry.kind <= Kind.absent) this.#context.tally.expiries.note(key, entry.expiresAt);
+  }
+
+  noteDeleted(key: string): void {
+    this.#context.tally.expiries.note(key, Infinity);
   }
 
   beforeRetry(conflicts: number): Promise<void> {

@@ -139,7 +139,6 @@ export class Hold {
 
   #follow(entry: Entry, version: Version): Outcome {
     this.#entries.chunks.retire(this.node, this.key, this.entry, entry);
-    this.#entries.seen.note(this.key, this.node, version, entry);
     this.#entries.noteStored(this.key, entry);
     this.version = version;
     this.entry = entry;

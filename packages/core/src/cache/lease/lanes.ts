@@ -1,4 +1,9 @@
+import type { Clock } from '@ringway/contract';
 import { TransientMap } from '../../work/transient-map.ts';
+import { waitAtMost } from '../../work/wait-at-most.ts';
+
+/** The reads of a hot key that come within this share of a timeout wait on one timer. */
+const SHARED_WAIT = 1 / 32;
 
 type Write = () => Promise<boolean>;
 
@@ -9,12 +14,22 @@ interface Step {
   readonly result: Promise<boolean>;
   /** The end of the last write up to this one that may change the value. */
   changing: Promise<boolean> | undefined;
+  /** The latest wait of reads for that, and when it began. */
+  wait: Promise<void> | undefined;
+  waitingSince: number;
 }
 
 /** Runs one process's writes of a key in the order of the calls. */
 export class Lanes {
   /** The last step in each key's lane. */
   readonly #last = new TransientMap<string, Step>();
+  readonly #clock: Clock;
+  readonly #timeoutMs: number;
+
+  constructor(clock: Clock, timeoutMs: number) {
+    this.#clock = clock;
+    this.#timeoutMs = timeoutMs;
+  }
 
   /**
    * For a set or a delete. Of those that wait next to each other only the last is sent, since it would undo the
@@ -50,8 +65,16 @@ export class Lanes {
     return Array.from(this.#last.values(), ({ result }) => result.catch(() => {}));
   }
 
-  allSettled(keys: readonly string[]): Promise<unknown>[] {
-    return this.#last.size === 0 ? [] : keys.flatMap((key) => this.settled(key) ?? []);
+  /** A read follows this process's earlier writes of its key, awaited or not, but waits for one timeout at most. */
+  beforeRead(key: string): Promise<void> | undefined {
+    const step = this.#last.size === 0 ? undefined : this.#last.get(key);
+    if (!step?.changing) return undefined;
+    const now = this.#clock.now();
+    if (!step.wait || Math.abs(now - step.waitingSince) > SHARED_WAIT * this.#timeoutMs) {
+      step.wait = waitAtMost(this.#clock, this.#timeoutMs, step.changing);
+      step.waitingSince = now;
+    }
+    return step.wait;
   }
 
   #append(key: string, write: Write, mayYield: boolean): Promise<boolean> {
@@ -65,6 +88,8 @@ export class Lanes {
       yields: mayYield && before !== undefined,
       result: before ? before.then(start, start) : write(),
       changing: undefined,
+      wait: undefined,
+      waitingSince: 0,
     };
     step.changing = step.result;
     const leave = (): void => {

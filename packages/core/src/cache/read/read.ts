@@ -3,7 +3,6 @@ import { hitsOf, mapChunks } from '../../batches.ts';
 import type { Node } from '../../node/node.ts';
 import { readAcross } from '../../route/read-across.ts';
 import { readManyAcross } from '../../route/read-many-across.ts';
-import { waitAtMost } from '../../work/wait-at-most.ts';
 import type { Loader, ManyLoader } from '../api.ts';
 import type { Context } from '../context.ts';
 import type { Entry } from '../entry/entry.ts';
@@ -154,19 +153,19 @@ export class Reads {
   }
 
   #readFleet(read: Read): Promise<unknown> {
-    const writing = this.#entries.lanes.settled(read.key);
-    return writing ? this.#afterOwnWrites([writing], () => this.#send(read)) : this.#send(read);
+    this.#context.shutdown.enter();
+    const writing = this.#entries.lanes.beforeRead(read.key);
+    return writing ? this.#sendAfter(writing, read) : this.#send(read);
+  }
+
+  /** A method of its own, or every hit would pay for the closure. */
+  #sendAfter(writing: Promise<void>, read: Read): Promise<unknown> {
+    return writing.then(() => this.#send(read));
   }
 
   #send(read: Read): Promise<unknown> {
     this.#begin(read);
     return readAcross(this.#context.fleet, read.key, this.#fromNode, this.#fromNoNode, read);
-  }
-
-  /** A read follows this process's earlier writes of its key, awaited or not, but waits for one timeout at most. */
-  #afterOwnWrites<T>(writes: readonly Promise<unknown>[], send: () => Promise<T>): Promise<T> {
-    const { clock, shutdown, timeoutMs } = this.#context;
-    return shutdown.track(waitAtMost(clock, timeoutMs, Promise.all(writes)).then(send));
   }
 
   /** The keys that the local tier lacks go to each node in one call. */
@@ -182,19 +181,22 @@ export class Reads {
 
   #readAllFromFleet(reads: readonly Read[]): Promise<unknown[]> {
     const keys = reads.map(({ key }) => key);
+    const writes: Promise<void>[] = [];
+    for (const key of keys) {
+      this.#context.shutdown.enter();
+      const writing = this.#entries.lanes.beforeRead(key);
+      if (writing) writes.push(writing);
+    }
     const send = (): Promise<unknown[]> => {
       for (const read of reads) this.#begin(read);
       return readManyAcross(this.#context.fleet, keys, this.#fromNode, this.#fromNoNode, reads);
     };
-    const writes = this.#entries.lanes.allSettled(keys);
-    return writes.length > 0 ? this.#afterOwnWrites(writes, send) : send();
+    return writes.length > 0 ? Promise.all(writes).then(send) : send();
   }
 
   /** The marks that the call names travel with the read of its key. */
   #begin(read: Read): void {
-    const { tally, shutdown } = this.#context;
-    if (read.ticket) tally.localMisses++;
-    shutdown.enter();
+    if (read.ticket) this.#context.tally.localMisses++;
     read.since = moment();
     if (read.terms.marks.length === 0) return;
     read.markReads ??= new Map();

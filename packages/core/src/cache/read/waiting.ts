@@ -32,6 +32,7 @@ export class Waiting {
   async forFlights(waiters: readonly Waiter[]): Promise<Waiter[]> {
     for (const shared of waiters.map((waiter) => this.#share(waiter))) await shared;
     const left = this.#stillWaiting(waiters);
+    if (left.length === 0) return left;
     for (const waiter of left) if (!wasTurnedAway(waiter)) waiter.futileJoins++;
     return left.some(wasTurnedAway) ? this.forLeases(left) : this.#lookAgain(left);
   }
@@ -45,14 +46,13 @@ export class Waiting {
     return this.#lookAgain(this.#stillWaiting(waiters));
   }
 
-  async #share(waiter: Waiter): Promise<void> {
+  #share(waiter: Waiter): Promise<void> {
     const { clock } = this.#entries;
     const flight = waiter.flight as Flight;
     const leftMs = waiter.patienceMs(clock.now());
-    const { ending } = flight;
-    if (leftMs === Infinity || !ending) await ending;
-    else await waitAtMost(clock, leftMs, ending);
-    if (flight.ended) await this.#answers.fromFlight(waiter);
+    const ending = flight.ending ?? Promise.resolve();
+    const waited = leftMs === Infinity || flight.ended ? ending : waitAtMost(clock, leftMs, ending);
+    return waited.then(() => (flight.ended ? this.#answers.fromFlight(waiter) : undefined));
   }
 
   #pause(waiter: Waiter): Promise<void> {

@@ -73,10 +73,11 @@ export class Invalidator {
   }
 
   /** Takes keys and marks alike. */
-  async delete(keys: readonly string[]): Promise<boolean> {
-    const { fleet } = this.#entries;
+  delete(keys: readonly string[]): Promise<boolean> {
+    const { fleet, lanes } = this.#entries;
     this.#forget(keys);
-    return isAllTrue(await mapInChunks(keys, (key) => this.#entries.lanes.run(key, () => fleet.invalidate(key))));
+    const deleteOne = (key: string): Promise<boolean> => lanes.run(key, () => fleet.invalidate(key));
+    return keys.length === 1 ? deleteOne(keys[0] as string) : mapInChunks(keys, deleteOne).then(isAllTrue);
   }
 
   /** Deletes again the marks that went with keys whose deferred deletes have landed, and gives those marks. */
@@ -156,7 +157,7 @@ export class Invalidator {
   #forget(keys: readonly string[]): void {
     this.#acquiring.notify(keys);
     this.#marks.forget(keys);
-    for (const key of keys) this.#entries.seen.forget(key);
+    for (const key of keys) this.#entries.noteDeleted(key);
   }
 }
 

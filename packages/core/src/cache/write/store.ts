@@ -7,7 +7,6 @@ import { MAX_CONFLICTS } from '../lease/backoff.ts';
 import type { Entries } from '../lease/entries.ts';
 import { Hold, type Outcome } from '../lease/hold.ts';
 import { BRIEF_LEASE_MS, createPlaceholder } from '../lease/lease.ts';
-import type { Seen } from '../lease/seen-versions.ts';
 import type { Spread } from '../lease/spread.ts';
 
 /** Makes the entry for one try. `capMs` is the longest life that its nodes allow. */
@@ -37,6 +36,8 @@ export interface Storing {
   /** Set for a `replace`, which writes only the nodes whose entry passes this, and empties the others. */
   readonly isReplaceable?: ((hold: Hold) => Promise<boolean>) | undefined;
   readonly condition?: Condition | undefined;
+  /** Set if it need not see what it replaces, and its caller stays to its end. It may then go by a deadline. */
+  readonly isBlind?: boolean;
   /** The entry, once a node has taken it. */
   stored?: Entry | undefined;
 }
@@ -48,6 +49,8 @@ export interface Storing {
  *
  *     writer: read the version, put (times out)          (the put arrives, and is refused)
  *     other:                                    delete
+ *
+ * Where the key has one holder and that keeps time, a plain `set` first tries a deadline in place of the version.
  */
 export async function store(entries: Entries, write: Storing): Promise<boolean> {
   const { key, spread, condition } = write;
@@ -94,18 +97,16 @@ class Attempt {
   }
 
   run(plan: Plan, isFirst: boolean): Promise<boolean> {
-    const { key, making, spread, isReplaceable, condition } = this.#write;
-    const { fleet, clock, seen } = this.#entries;
+    const { making, isReplaceable, isBlind } = this.#write;
+    const { fleet, clock } = this.#entries;
     // The old holders store the value too, for a process that is one phase behind.
-    const { targets, oldHolders } = plan;
+    const { targets, oldHolders, grantor } = plan;
     const holders = oldHolders.length === 0 ? targets : [...new Set([...targets, ...oldHolders])];
-    const known =
-      isFirst && holders.length === 1 && !spread && !isReplaceable && !condition ? seen.get(key) : undefined;
-    if (!known || known.node !== plan.grantor)
+    if (!isFirst || !isBlind || holders.length > 1 || !grantor?.keepsTime)
       return this.#takeAndPut(plan, isReplaceable ? plan.waves.flat() : holders);
     const origin = { startedAt: clock.now(), change: fleet.stamp };
     const put = (make: MakeEntry | undefined): Promise<boolean> | false =>
-      this.#goesOn(make) && this.#putAsSeen(plan, known, make(origin, known.node.maxTtlMs));
+      this.#goesOn(make) && this.#putInTime(plan, grantor, make(origin, grantor.maxTtlMs));
     return making instanceof Promise ? making.then(put) : Promise.resolve(put(making));
   }
 
@@ -115,28 +116,18 @@ class Attempt {
     return !this.isOvertaken;
   }
 
-  /** Writes against a version that this process saw earlier. Whatever has happened to the key since is a conflict. */
-  #putAsSeen({ waves }: Plan, { node, version }: Seen, entry: Entry): Promise<boolean> {
-    const { fleet, clock, seen } = this.#entries;
+  /** With one holder there are no rival writes to order, so a deadline does a version's work. A missed one is a conflict. */
+  #putInTime({ waves }: Plan, node: Node, entry: Entry): Promise<boolean> {
+    const { fleet, clock } = this.#entries;
     const { key } = this.#write;
     const { era } = node;
-    const put = (): Promise<boolean> =>
-      node.write(
-        key,
-        entry.bytes,
-        storeTtlMs(entry, clock.now()),
-        version,
-        (next) => {
-          if (next) seen.noteSet(key, node, next, entry);
-          if (next) this.#entries.noteStored(key, entry);
-          if (node.era !== era) this.hasConflict = true;
-          return this.#note(next ? 'done' : 'replaced', entry);
-        },
-        () => {
-          seen.forget(key);
-          return node.invalidate(key).then(() => false);
-        },
-      );
+    const note = (isDone: boolean): boolean => {
+      if (isDone) this.#entries.noteStored(key, entry);
+      if (node.era !== era) this.hasConflict = true;
+      return this.#note(isDone ? 'done' : 'replaced', entry);
+    };
+    const fail = (): Promise<boolean> => node.invalidate(key).then(() => false);
+    const put = (): Promise<boolean> => node.putInTime(key, entry.bytes, storeTtlMs(entry, clock.now()), note, fail);
     return fleet.sweep(waves, (holder) => (holder === node ? put() : holder.invalidate(key)));
   }
 
@@ -173,27 +164,20 @@ class Attempt {
     return entries.fleet.sweep(isReplaceable ? withLeader(plan.waves, holds) : plan.waves, (node) => {
       if (!nodes.includes(node)) return node.invalidate(key);
       const hold = holds[nodes.indexOf(node)];
-      if (!isReplaceable) return this.#setOn(node, hold as Hold | undefined, entry, plan, nodes.length === 1);
+      if (!isReplaceable) return this.#setOn(node, hold as Hold | undefined, entry, plan);
       const capped = node.maxTtlMs === Infinity ? entry : make(placeholder, node.maxTtlMs);
       return this.#replaceOn(node, hold as Hold | 'gone' | 'failed', capped, nodes.length === 1);
     });
   }
 
-  async #setOn(
-    node: Node,
-    hold: Hold | undefined,
-    wanted: Entry,
-    { targets }: Plan,
-    isAlone: boolean,
-  ): Promise<boolean> {
-    const { clock, seen } = this.#entries;
+  async #setOn(node: Node, hold: Hold | undefined, wanted: Entry, { targets }: Plan): Promise<boolean> {
+    const { clock } = this.#entries;
     const { key, condition } = this.#write;
     const entry = hold && condition?.entryFor ? condition.entryFor(hold, wanted) : wanted;
     if (!entry) return true;
     const outcome = (await hold?.put(entry)) ?? 'failed';
     if (!targets.includes(node)) return outcome === 'done' ? this.#note(outcome, entry) : node.invalidate(key);
     if (outcome === 'failed') await node.invalidate(key);
-    if (outcome === 'done' && isAlone && hold?.version) seen.noteSet(key, node, hold.version, entry);
     if (outcome !== 'gone') return this.#note(outcome, entry);
     // Only an empty first replica proves that a delete happened. Cleanup can empty the others.
     if (node !== targets[0]) return true;

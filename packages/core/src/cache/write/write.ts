@@ -8,7 +8,7 @@ import { type Payload, storedBytes, type Token } from '../entry/entry.ts';
 import { longestLifeMs } from '../entry/lifetime.ts';
 import type { Terms } from '../entry/terms.ts';
 import type { Entries } from '../lease/entries.ts';
-import { blockKeys, type Invalidation, stepsOf } from '../scope/invalidation.ts';
+import { blockKeys, deletedKeys, type Invalidation, stepsOf } from '../scope/invalidation.ts';
 import { runningLoader, trackingAround } from '../scope/running-loader.ts';
 import type { Scope } from '../scope/scope.ts';
 import type { Transactions } from '../scope/transactions.ts';
@@ -46,6 +46,13 @@ export class Writes {
 
   invalidate(invalidation: Invalidation): Promise<Confirmation> {
     return this.#defer(invalidation) ?? this.#send([invalidation]);
+  }
+
+  /** Keys alone have no order to keep, so they need none of an invalidation's steps. */
+  delete(scope: Scope, names: readonly string[]): Promise<Confirmation> {
+    const invalidation = { scope, deleted: names };
+    const keys = deletedKeys(invalidation);
+    return this.#defer(invalidation) ?? this.#run([invalidation], keys, () => this.#invalidator.delete(keys));
   }
 
   /** With `byMark`, the caller knows that every handle on the namespace is clearable. */
@@ -224,7 +231,6 @@ export class Writes {
     const steps = stepsOf(invalidations);
     const allMarks = [...new Set(steps.flatMap(({ marks }) => marks))];
     const changed = [...allMarks, ...steps.flatMap(({ keys, blocks }) => [...keys, ...blocks])];
-    for (const { keys } of steps) for (const key of keys) this.#context.tally.expiries.note(key, Infinity);
     return this.#run(invalidations, changed, () => this.#invalidator.send(invalidations, steps, allMarks));
   }
 
@@ -294,6 +300,8 @@ export class Writes {
       signal: terms.signal,
       isReplaceable: isReplace ? (hold) => holdsFreshValue(this.#marks, hold, terms, clock.now()) : undefined,
       condition,
+      // Under `chunkBytes` the old value may have chunks, which must be let go.
+      isBlind: !isReplace && !condition && !terms.signal && terms.chunkBytes === Infinity,
       stored: undefined,
     };
   }
