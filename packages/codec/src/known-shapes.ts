@@ -32,53 +32,56 @@ let isScratchInUse = false;
  * cost of a small one. So a value that opens with familiar names goes without them to a decoder that has them already.
  */
 export function unpackFrom(bytes: Buffer, start: number): unknown {
-  const end = bytes.length - start <= MAX_BYTES && !isScratchInUse ? endOfDefinition(bytes, start) : undefined;
-  const shape = end === undefined ? undefined : shapeOf(bytes, start, end);
-  if (end === undefined || !shape) return general.unpack(bytes, { start });
-  scratch[0] = FIRST_RECORD;
-  for (let at = end; at < bytes.length; at++) scratch[1 + at - end] = bytes[at] as number;
+  const { length } = bytes;
+  const shape = length - start <= MAX_BYTES && !isScratchInUse ? shapeAt(bytes, start) : undefined;
+  if (!shape) return general.unpack(bytes, { start });
+  let size = 0;
+  scratch[size++] = FIRST_RECORD;
+  for (let at = start + shape.definition.length; at < length; at++) scratch[size++] = bytes[at] as number;
   shape.structures[0] = shape.names;
   isScratchInUse = true;
   try {
-    return shape.unpackr.unpack(scratch, 1 + bytes.length - end);
+    return shape.unpackr.unpack(scratch, size);
   } finally {
     isScratchInUse = false;
   }
 }
 
-/** `undefined` unless the bytes open with a definition whose names are short. */
-function endOfDefinition(bytes: Buffer, start: number): number | undefined {
+/** `undefined` unless the bytes open with a familiar definition, of up to 255 short names. */
+function shapeAt(bytes: Buffer, start: number): Shape | undefined {
   if (bytes[start] !== DEFINITION[0] || bytes[start + 1] !== DEFINITION[1] || bytes[start + 2] !== DEFINITION[2]) {
     return undefined;
   }
   const list = bytes[start + 3] ?? 0;
   const isLong = list === 0xdc && bytes[start + 4] === 0;
   if (!isLong && list >> 4 !== 0x9) return undefined;
-  let at = start + (isLong ? 6 : 4);
-  for (let left = isLong ? (bytes[start + 5] ?? 0) : list & 0xf; left > 0; left--) {
-    const name = bytes[at] ?? 0;
-    if (name >> 5 !== 0x5) return undefined;
-    at += 1 + (name & 0x1f);
-  }
-  return at <= bytes.length ? at : undefined;
-}
-
-function shapeOf(bytes: Buffer, start: number, end: number): Shape | undefined {
+  let end = start + (isLong ? 6 : 4);
   let hash = 0;
-  for (let at = start; at < end; at++) hash = (Math.imul(hash, 31) + (bytes[at] as number)) | 0;
-  const slot = (hash ^ (hash >>> 8) ^ (hash >>> 16)) & (SLOTS - 1);
+  for (let left = isLong ? (bytes[start + 5] ?? 0) : list & 0xf; left > 0; left--) {
+    const name = bytes[end] ?? 0;
+    if (name >> 5 !== 0x5) return undefined;
+    end += 1 + (name & 0x1f);
+    hash = (Math.imul(hash + name, 31) + (bytes[end - 1] ?? 0)) | 0;
+  }
+  const slot = (hash ^ (hash >>> 8)) & (SLOTS - 1);
   const known = shapes[slot];
-  let isSame = known?.definition.length === end - start;
-  for (let at = start; isSame && at < end; at++) isSame = bytes[at] === known?.definition[at - start];
-  if (isSame) {
+  if (known && startsWith(bytes, start, known.definition)) {
     sightings[slot] = 0;
     return known;
   }
   sightings[slot] = ((sightings[slot] as number) + 1) % SIGHTINGS_TO_LEARN;
-  if (sightings[slot] > 0) return undefined;
-  const definition = Buffer.copyBytesFrom(bytes, start, end - start);
+  if (sightings[slot] > 0 || end > bytes.length) return undefined;
+  shapes[slot] = learn(Buffer.copyBytesFrom(bytes, start, end - start));
+  return shapes[slot];
+}
+
+function startsWith(bytes: Buffer, start: number, definition: Buffer): boolean {
+  for (let at = definition.length - 1; at >= 0; at--) if (bytes[start + at] !== definition[at]) return false;
+  return true;
+}
+
+function learn(definition: Buffer): Shape {
   const names: string[] = general.unpack(definition, { start: DEFINITION.length });
   const structures = [names];
-  shapes[slot] = { definition, names, structures, unpackr: new Unpackr({ copyBuffers: true, structures }) };
-  return shapes[slot];
+  return { definition, names, structures, unpackr: new Unpackr({ copyBuffers: true, structures }) };
 }

@@ -30,7 +30,7 @@ export default {
     breaks: CONFIRMED,
     needs: [theme('slowMark')],
     edits: [
-      ['core/src/cache/tags/mark-reader.ts', 'for (const { key } of reads) this.#unsent.delete(key);', ''],
+      ['core/src/cache/tags/mark-reader.ts', 'this.#unsent = new Map();', ';'],
       [
         'core/src/cache/tags/mark-reader.ts',
         'batch.end();',

@@ -84,6 +84,14 @@ export function randomNonce(): Buffer {
   return nonces[noncesUsed++] as Buffer;
 }
 
+const codes = new Array<number>(NONCE_BYTES).fill(0);
+
+/** As Latin-1 text. So few bytes are copied in less time than a call of Node's decoder takes to begin. */
+function nonceAt(bytes: Buffer, start: number): string {
+  for (let index = 0; index < NONCE_BYTES; index++) codes[index] = bytes[start + index] as number;
+  return String.fromCharCode(...codes);
+}
+
 /** A header is put together here, where a view is at hand, and then copied. */
 const header = new Uint8Array(HEADER_BYTES);
 const headerView = new DataView(header.buffer);
@@ -169,40 +177,48 @@ export class Entry {
 
   /** Made on first use. A hit needs only `marks` and `tokensOtherThan`, which keep nothing in memory. */
   get tokens(): readonly Token[] {
-    this.#tokens ??= this.#mapTokens(Infinity, (start, end) => ({
-      mark: this.bytes.toString('utf8', start, end),
-      value: this.bytes.toString('latin1', end, end + NONCE_BYTES),
-    }));
-    return this.#tokens;
+    if (this.#tokens) return this.#tokens;
+    const tokens: Token[] = [];
+    for (let at = HEADER_BYTES; at < this.payloadStart; at = this.#valueOfToken(at) + NONCE_BYTES) {
+      const end = this.#valueOfToken(at);
+      tokens.push({ mark: this.bytes.toString('utf8', at + 2, end), value: nonceAt(this.bytes, end) });
+    }
+    this.#tokens = tokens;
+    return tokens;
   }
 
-  /** Those of its first `most` tokens. */
+  /** Those of its first `most` tokens. Slices of one string cost far less than a call of Node's decoder for each. */
   marks(most = Infinity): string[] {
-    return this.#mapTokens(most, (start, end) => this.bytes.toString('utf8', start, end));
+    const { bytes, payloadStart } = this;
+    const text = this.hasTokens ? bytes.toString('latin1', 0, payloadStart) : '';
+    const marks: string[] = [];
+    for (let at = HEADER_BYTES; at < payloadStart && marks.length < most; ) {
+      const end = this.#valueOfToken(at);
+      let bits = 0;
+      for (let index = at + 2; index < end; index++) bits |= bytes[index] as number;
+      marks.push(bits < 0x80 ? text.slice(at + 2, end) : bytes.toString('utf8', at + 2, end));
+      at = end + NONCE_BYTES;
+    }
+    return marks;
   }
 
   /** The places of the tokens whose value is not the one at the same place in `current`. */
   tokensOtherThan(current: readonly { readonly token: string | undefined }[]): number[] {
     const others: number[] = [];
-    this.#mapTokens(Infinity, (_, at, place) => {
-      const value = current[place]?.token;
-      let isSame = value?.length === NONCE_BYTES;
+    for (let at = HEADER_BYTES, place = 0; at < this.payloadStart; at += NONCE_BYTES, place++) {
+      at = this.#valueOfToken(at);
+      const value = current[place]?.token ?? '';
+      let isSame = value.length === NONCE_BYTES;
       for (let index = 0; isSame && index < NONCE_BYTES; index++)
-        isSame = this.bytes[at + index] === value?.charCodeAt(index);
+        isSame = this.bytes[at + index] === value.charCodeAt(index);
       if (!isSame) others.push(place);
-    });
+    }
     return others;
   }
 
-  /** Visits each token with the bounds of its mark, which its value follows. */
-  #mapTokens<T>(most: number, visit: (start: number, end: number, place: number) => T): T[] {
-    const results: T[] = [];
-    for (let offset = HEADER_BYTES; offset < this.payloadStart && results.length < most; ) {
-      const end = offset + 2 + this.bytes.readUInt16LE(offset);
-      results.push(visit(offset + 2, end, results.length));
-      offset = end + NONCE_BYTES;
-    }
-    return results;
+  /** A token is the length of its mark, the mark, and its value. This gives where the value of the one at `at` begins. */
+  #valueOfToken(at: number): number {
+    return at + 2 + this.bytes.readUInt16LE(at);
   }
 
   get kind(): Kind {
@@ -224,7 +240,7 @@ export class Entry {
 
   /** Names one write. Only a `touch` and the renewal of a lease keep it. */
   get nonce(): string {
-    return this.bytes.toString('latin1', AT.nonce, AT.nonce + NONCE_BYTES);
+    return nonceAt(this.bytes, AT.nonce);
   }
 
   /** Whether its tokens cover all that it was made from: it was set, or loaded while its loader's reads were tracked. */

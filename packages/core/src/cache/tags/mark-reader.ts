@@ -2,7 +2,6 @@ import type { Item, RingwayError } from '@ringway/contract';
 import type { Node } from '../../node/node.ts';
 import { readAcross } from '../../route/read-across.ts';
 import { readManyAcross } from '../../route/read-many-across.ts';
-import { TransientMap } from '../../work/transient-map.ts';
 import { Kind } from '../entry/entry.ts';
 import { markKey, TokenPrefix } from '../entry/keyspace.ts';
 import { type Entries, type Finding, type Found, isFromHolder, withoutEntry } from '../lease/entries.ts';
@@ -61,7 +60,7 @@ interface Queue {
  */
 export class MarkReader {
   readonly #entries: Entries;
-  readonly #unsent = new TransientMap<string, MarkRead>();
+  #unsent = new Map<string, MarkRead>();
   readonly #queues = new Map<Node | undefined, Queue>();
   #isFlushDue = false;
 
@@ -94,18 +93,27 @@ export class MarkReader {
 
   readonly #flush = (): void => {
     this.#isFlushDue = false;
+    const leaving: [Batch, Queue][] = [];
+    let isAnyLeft = false;
     for (const [node, queue] of this.#queues) {
-      while (queue.unsent[0] && queue.sent < KEYS_AT_ONCE) this.#send(queue.unsent.shift() as Batch, queue);
+      for (let batch = queue.unsent[0]; batch && queue.sent < KEYS_AT_ONCE; batch = queue.unsent[0]) {
+        queue.unsent.shift();
+        queue.sent += batch.reads.length;
+        leaving.push([batch, queue]);
+      }
+      isAnyLeft ||= queue.unsent.length > 0;
       if (queue.sent === 0) this.#queues.delete(node);
     }
+    // A new table costs less than deleting each key from the old one.
+    if (!isAnyLeft) this.#unsent = new Map();
+    else for (const [{ reads }] of leaving) for (const { key } of reads) this.#unsent.delete(key);
+    for (const [batch, queue] of leaving) this.#send(batch, queue);
   };
 
   #send(batch: Batch, queue: Queue): void {
     const { reads } = batch;
     batch.isSent = true;
     batch.reads = [];
-    queue.sent += reads.length;
-    for (const { key } of reads) this.#unsent.delete(key);
     const end = (): void => {
       queue.sent -= reads.length;
       batch.isOver = true;
