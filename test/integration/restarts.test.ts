@@ -244,6 +244,7 @@ test('every restart of a quick series counts, with a snapshot of the last one’
 
 test.each([
   ['set of a key that it has seen', (cache) => cache.set('seen', 'new'), 'seen'],
+  ['set with a tag', (cache) => cache.set('key', 'new', { tags: ['tag'] }), 'key'],
   ['set', (cache) => cache.set('key', 'new'), 'key'],
   ['update', (cache) => cache.update('seen', (old) => old ?? 'new'), 'seen'],
 ])('a process’s first %s after the restart is not lost behind the floor', async (_, write, key) => {

@@ -105,8 +105,10 @@ class Attempt {
     if (!isFirst || !isBlind || holders.length > 1 || !grantor?.keepsTime)
       return this.#takeAndPut(plan, isReplaceable ? plan.waves.flat() : holders);
     const origin = { startedAt: clock.now(), change: fleet.stamp };
+    // The reads of its tokens may find that the server went back in time, and the new floor then hides this origin.
+    const { era } = grantor;
     const put = (make: MakeEntry | undefined): Promise<boolean> | false =>
-      this.#goesOn(make) && this.#putInTime(plan, grantor, make(origin, grantor.maxTtlMs));
+      this.#goesOn(make) && this.#putInTime(plan, grantor, era, make(origin, grantor.maxTtlMs));
     return making instanceof Promise ? making.then(put) : Promise.resolve(put(making));
   }
 
@@ -117,10 +119,9 @@ class Attempt {
   }
 
   /** With one holder there are no rival writes to order, so a deadline does a version's work. A missed one is a conflict. */
-  #putInTime({ waves }: Plan, node: Node, entry: Entry): Promise<boolean> {
+  #putInTime({ waves }: Plan, node: Node, era: number, entry: Entry): Promise<boolean> {
     const { fleet, clock } = this.#entries;
     const { key } = this.#write;
-    const { era } = node;
     const note = (isDone: boolean): boolean => {
       if (isDone) this.#entries.noteStored(key, entry);
       if (node.era !== era) this.hasConflict = true;
