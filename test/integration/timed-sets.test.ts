@@ -9,11 +9,11 @@ import { proxiesTo, redis, shareFleets, urlOf } from './support/servers.ts';
 const fleets = shareFleets(1);
 const inProcesses = shareProcesses();
 
-/** Passes all on to the node until a request holds `text`. It keeps that one back, and drops its client for good. */
-async function breakingAt(text, node) {
+/** Passes all on to the node until a request holds `text`. It keeps that one back, and drops its client. */
+async function breakingAt(text, node, { isForGood = true } = {}) {
   let deliver = null;
   const { host, port } = await startMock((client) => {
-    if (deliver) return client.destroy();
+    if (deliver && isForGood) return client.destroy();
     const upstream = connect({ host: node.host, port: node.port, noDelay: true }).on('error', () => {});
     onTestFinished(() => upstream.destroy());
     upstream.on('data', (chunk) => client.write(chunk));
@@ -49,6 +49,18 @@ test('a set whose connection breaks does not end while it could still land, afte
   expect(await other.delete(key)).toEqual({ confirmed: true });
   await relay.deliver();
   expect(await other.get(key)).toBeUndefined();
+});
+
+test('while a set whose connection broke waits for its deadline, its process does not read the old value', async () => {
+  const relay = await breakingAt('lost value', fleets.nodes(redis)[0], { isForGood: false });
+  const cache = await openCache(urlOf(redis, [relay]), { ...WATCHFUL, coordinate: false });
+  const key = newKey();
+  await cache.set(key, 'old');
+  const [set, read] = [cache.set(key, 'lost value'), cache.get(key)];
+  // The set leaves late, so the read stops waiting for it well before its deadline.
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);
+  expect(await read).toBeUndefined();
+  expect(await set).toEqual({ confirmed: false });
 });
 
 test('a set that misses its deadline is made again against a version, and is confirmed', async () => {

@@ -189,9 +189,12 @@ export class Node {
   ): Promise<T> {
     const store = this.#store as TimedStore;
     const put = (): Promise<boolean> => store.putInTime(key, bytes, Math.min(ttlMs, this.maxTtlMs));
-    return this.#send('put', key, put, use, ({ sent, code }) =>
-      sent && code !== 'REFUSED' ? store.outlastPuts().then(recover) : recover(),
-    );
+    return this.#send('put', key, put, use, ({ sent, code }) => {
+      if (!sent || code === 'REFUSED') return recover();
+      // The node may be back long before the deadline, and would serve the old value until then.
+      void this.invalidate(key);
+      return store.outlastPuts().then(recover);
+    });
   }
 
   /** An unconditional `put` with its continuation, which saves it a promise and a closure in the same way. */
