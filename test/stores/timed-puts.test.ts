@@ -1,5 +1,6 @@
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { converse, MINUTE, openStore, proxyTo, read, redis, relayTo, startMock, startNode } from './rig.ts';
+import { converse, failureOf, MINUTE, openStore, proxyTo, read, redis, relayTo, startMock, startNode } from './rig.ts';
 import { twemproxyTo } from './twemproxy.ts';
 
 /** A cache's store, which has met its server. */
@@ -26,11 +27,25 @@ test('a put that arrives once it has been outlasted is refused, however long the
   const proxy = await proxyTo(await startNode(redis));
   const store = await connectedStore(proxy);
   proxy.holdRequests();
-  const put = putInTime(store, 'k', 'late');
+  const bytes = Buffer.from('late');
+  const put = store.putInTime('k', bytes, MINUTE);
   await expect.poll(() => proxy.held.requests).toBeGreaterThan(0);
-  await store.outlastPuts();
+  await store.outlastPut(bytes);
   proxy.release();
   expect([await put, await read(store, 'k')]).toEqual([false, undefined]);
+});
+
+test('a put that has timed out does not wait for the deadline of one that left after it', async () => {
+  const proxy = await proxyTo(await startNode(redis));
+  const store = await connectedStore(proxy, { timeoutMs: 1000 });
+  proxy.holdRequests();
+  const bytes = Buffer.from('first');
+  const first = failureOf(store.putInTime('first', bytes, MINUTE));
+  await setTimeout(500);
+  const second = failureOf(putInTime(store, 'second', 'second'));
+  expect(await first).toMatchObject({ code: 'TIMEOUT', sent: true });
+  expect(await Promise.race([store.outlastPut(bytes), setImmediate('still waiting')])).toBeUndefined();
+  await second;
 });
 
 test("a put is refused if the server's clock has been set back, until the store has read it again", async () => {

@@ -9,8 +9,8 @@ export interface TimedStore extends Store {
   keepsTime(): boolean;
   /** A `put` whose only condition is a deadline on the server. It gives false if it missed that. */
   putInTime(key: string, bytes: Buffer, ttlMs: number): Promise<boolean>;
-  /** Resolves once no `putInTime` that has been sent so far can still take effect. */
-  outlastPuts(): Promise<void>;
+  /** Resolves once the `putInTime` that was sent with this buffer can no longer take effect. */
+  outlastPut(bytes: Buffer): Promise<void>;
 }
 
 export function isTimed(store: Store): store is TimedStore {

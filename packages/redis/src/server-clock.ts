@@ -32,6 +32,8 @@ export class ServerClock {
   #knownUntil = -Infinity;
   #isTrusted = false;
   #lastPutAt = -Infinity;
+  /** When each put left whose connection ended before its reply, by its value. */
+  readonly #lostPuts = new WeakMap<Buffer, number>();
 
   constructor(timeoutMs: number) {
     this.#waitMs = Math.min(timeoutMs, LONGEST_WAIT_MS);
@@ -71,8 +73,15 @@ export class ServerClock {
     }
   };
 
-  async outlastPuts(): Promise<void> {
-    const endsAt = this.#lastPutAt + this.#waitMs;
+  /** Puts go on leaving for a server that hangs. If the first waited for the last, that would cost it a second timeout. */
+  noteLost(commands: readonly Command[]): void {
+    for (const { args, written } of commands.filter(isTimedPut)) {
+      this.#lostPuts.set(args[5] as Buffer, written?.at ?? this.#lastPutAt);
+    }
+  }
+
+  async outlastPut(bytes: Buffer): Promise<void> {
+    const endsAt = (this.#lostPuts.get(bytes) ?? this.#lastPutAt) + this.#waitMs;
     while (performance.now() < endsAt) await sleep(networkClock, endsAt - performance.now());
   }
 

@@ -33,7 +33,11 @@ export function createRedisStore(address: NodeAddress, settings: StoreSettings):
   const onFlush = (sendFirst: (command: Command) => void): void => {
     if (settings.client) (check ?? demotion).noteUse(sendFirst);
   };
-  const pipeline = new Pipeline({ ...protocol, onFlush, onEnd: () => store.doubtScripts() }, settings);
+  const onEnd = (_reason: unknown, unanswered: readonly Command[]): void => {
+    store.doubtScripts();
+    serverClock.noteLost(unanswered);
+  };
+  const pipeline = new Pipeline({ ...protocol, onFlush, onEnd }, settings);
   const submit = (command: Command): void => pipeline.submit(command);
   const store: RedisStore = new RedisStore(settings, {
     submit,
@@ -47,7 +51,7 @@ export function createRedisStore(address: NodeAddress, settings: StoreSettings):
   return Object.assign(store, {
     keepsTime: () => serverClock.isKnown,
     putInTime: (key: string, bytes: Buffer, ttlMs: number) => store.sendTimedPut(key, bytes, ttlMs),
-    outlastPuts: () => serverClock.outlastPuts(),
+    outlastPut: (bytes: Buffer) => serverClock.outlastPut(bytes),
     watchServer(watcher: ServerWatcher) {
       check = new ServerCheck(watcher, { clock: settings.clock, database: address.database, submit, serverClock });
     },

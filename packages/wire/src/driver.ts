@@ -50,5 +50,5 @@ export interface Protocol<R extends Request, Reply> {
   /** Told just before waiting requests are written. A request that it gives to `sendFirst` goes ahead of them. */
   onFlush?(sendFirst: (request: R) => void): void;
   /** Told of each connection that ends, an idle one included, unless the pipeline was closed. */
-  onEnd?(reason: RingwayError): void;
+  onEnd?(reason: RingwayError, unanswered: readonly R[]): void;
 }

@@ -179,7 +179,7 @@ export class Pipeline<R extends Request, Reply> {
     } else {
       this.#failUnsent(fault);
     }
-    if (!this.#closed) this.#protocol.onEnd?.(blame(this.#settings.name, fault, false));
+    if (!this.#closed) this.#protocol.onEnd?.(blame(this.#settings.name, fault, false), unanswered);
   }
 
   /**

@@ -17,7 +17,7 @@ export default {
     family: 'races',
     breaks: CONFIRMED,
     needs: [theme('timedSetOnABrokenConnection')],
-    edits: [['core/src/node/node.ts', 'store.outlastPuts().then(recover)', 'recover()']],
+    edits: [['core/src/node/node.ts', 'store.outlastPut(bytes).then(recover)', 'recover()']],
   },
   'second-try-after-a-missed-deadline': {
     family: 'races',

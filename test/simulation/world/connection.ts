@@ -41,7 +41,7 @@ export class Connection implements Store {
   #socket: Socket | undefined;
   #closed = false;
   #hasConnected = false;
-  #lastTimedPutMs = -Infinity;
+  readonly #timedPutsMs = new WeakMap<Buffer, number>();
 
   constructor(network: Network, client: Client, server: Server, backend: string) {
     this.#network = network;
@@ -80,16 +80,16 @@ export class Connection implements Store {
     const { timeline } = this.#network;
     const sent = Buffer.from(bytes);
     const deadlineMs = timeline.nowMs + IN_TIME * TIMEOUT_MS;
-    this.#lastTimedPutMs = timeline.nowMs;
+    this.#timedPutsMs.set(bytes, timeline.nowMs);
     return this.#send(
       () => timeline.nowMs <= deadlineMs && this.#server.put(key, sent, ttlMs, 'always') !== undefined,
       (done) => `put ${key} = ${this.#network.describe(sent)} by ${deadlineMs}: ${done ? 'done' : 'too late'}`,
     );
   }
 
-  outlastPuts(): Promise<void> {
+  outlastPut(bytes: Buffer): Promise<void> {
     const { timeline } = this.#network;
-    const leftMs = this.#lastTimedPutMs + TIMEOUT_MS - timeline.nowMs;
+    const leftMs = (this.#timedPutsMs.get(bytes) ?? -Infinity) + TIMEOUT_MS - timeline.nowMs;
     return new Promise((resolve) => (leftMs > 0 ? timeline.after(leftMs, resolve) : resolve()));
   }
 

@@ -193,7 +193,7 @@ export class Node {
       if (!sent || code === 'REFUSED') return recover();
       // The node may be back long before the deadline, and would serve the old value until then.
       void this.invalidate(key);
-      return store.outlastPuts().then(recover);
+      return store.outlastPut(bytes).then(recover);
     });
   }
 
