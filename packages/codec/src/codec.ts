@@ -6,9 +6,9 @@ import { Packr } from 'msgpackr';
 import { checkJson, checkMessagePack, HARMLESS_BYTES } from './decoded-size.ts';
 import { ClassMismatch, refusal, unreadable } from './errors.ts';
 import { JsonWalk } from './json-walk.ts';
-import { unpackFrom } from './known-shapes.ts';
 import { MsgpackWalk } from './msgpack-walk.ts';
 import { isPlain } from './screen.ts';
+import { unpackFrom } from './unpack.ts';
 import { Unwrapper, Wrap } from './wrappers.ts';
 
 /** The settings that say how a value is written and read. */

@@ -18,10 +18,9 @@ interface Shape {
   readonly unpackr: Unpackr;
 }
 
-/** The next decode overwrites it, so an application's extension that keeps a part of it must get a copy. */
-const scratch = Object.assign(Buffer.allocUnsafeSlow(MAX_BYTES), {
-  subarray: (start: number, end: number): Buffer => Buffer.copyBytesFrom(scratch, start, end - start),
-});
+const DATE_EXTENSION = 0xff;
+
+const scratch = copyingViews(Buffer.allocUnsafeSlow(MAX_BYTES));
 const shapes = new Array<Shape | undefined>(SLOTS).fill(undefined);
 const sightings = new Uint8Array(SLOTS);
 const general = new Unpackr({ copyBuffers: true });
@@ -34,7 +33,7 @@ let isScratchInUse = false;
 export function unpackFrom(bytes: Buffer, start: number): unknown {
   const { length } = bytes;
   const shape = length - start <= MAX_BYTES && !isScratchInUse ? shapeAt(bytes, start) : undefined;
-  if (!shape) return general.unpack(bytes, { start });
+  if (!shape) return general.unpack(copyingViews(bytes.subarray(start)));
   let size = 0;
   scratch[size++] = FIRST_RECORD;
   for (let at = start + shape.definition.length; at < length; at++) scratch[size++] = bytes[at] as number;
@@ -45,6 +44,17 @@ export function unpackFrom(bytes: Buffer, start: number): unknown {
   } finally {
     isScratchInUse = false;
   }
+}
+
+/** An application's extension may keep the bytes that it is given, which other callers share or the next decode overwrites. */
+function copyingViews(source: Buffer): Buffer {
+  source.subarray = copyUnlessDate;
+  return source;
+}
+
+function copyUnlessDate(this: Buffer, start = 0, end?: number): Buffer {
+  const view: Buffer = Buffer.prototype.subarray.call(this, start, end);
+  return this[start - 1] === DATE_EXTENSION ? view : Buffer.from(view);
 }
 
 /** `undefined` unless the bytes open with a familiar definition, of up to 255 short names. */

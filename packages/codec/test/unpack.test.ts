@@ -1,3 +1,4 @@
+import { decodeValue } from '@ringway/codec';
 import fc from 'fast-check';
 import { addExtension } from 'msgpackr';
 import { expect, it } from 'vitest';
@@ -32,7 +33,7 @@ it('keeps the names of a shape that a value defines anew', () => {
   expect(roundTrip({ parts: [{ parts: 1 }] })).toEqual({ parts: [{ parts: 1 }] });
 });
 
-it("leaves an application's extension the bytes that it keeps", () => {
+it("gives an application's extension bytes of its own to keep", () => {
   class Id {
     constructor(bytes) {
       this.bytes = bytes;
@@ -41,6 +42,12 @@ it("leaves an application's extension the bytes that it keeps", () => {
   addExtension({ Class: Id, type: 21, pack: ({ bytes }) => bytes, unpack: (bytes) => new Id(bytes) });
   const rows = OFTEN.map((number) => ({ id: new Id(Buffer.alloc(12, number)), blob: Buffer.alloc(3, number) }));
   expect(rows.map((row) => roundTrip(row))).toEqual(rows);
+
+  const payload = encode([rows[1]]);
+  const stored = { ...payload, bytes: Buffer.from(payload.bytes), payloadStart: 0 };
+  const read = () => decodeValue(stored, { codec: 'msgpack', classes: new Map() });
+  read()[0].id.bytes.fill(9);
+  expect(read()).toEqual([rows[1]]);
 });
 
 it('lets an extension decode another value in the middle of one', () => {
