@@ -26,10 +26,15 @@ export interface RacePlan {
   readonly inFlight: readonly number[];
   readonly rounds: number;
   readonly durationMs: number;
+  /** How long a new process warms up. By default for an eighth of its race, or two turns at least. */
+  readonly warmUpTurns?: number;
 }
 
 /** For a difference of a few percent. Short turns put both sides of a ratio under the same noise. */
 export const CLOSE_PACE = { rounds: 200, durationMs: 50 } as const;
+
+/** In mixed work V8 goes on compiling the rarer paths for seconds, which a server pays once and not for each call. */
+export const LONG_WARM_UP = { warmUpTurns: 15 } as const;
 
 const PROFILE_ROWS = 25;
 
@@ -60,8 +65,8 @@ export async function runRace(plan: RacePlan, rig: Rig, settings: Settings): Pro
 
   const outcomes: (Race | Profile)[] = [];
   for (const inFlight of plan.inFlight) {
-    // A new process warms up for an eighth of its race, or two turns at least. A warm one gets half a turn to settle.
-    const warmUpMs = (outcomes.length === 0 ? Math.max(2, rounds / 8) : 0.5) * durationMs;
+    // A warm process gets half a turn to settle.
+    const warmUpMs = (outcomes.length === 0 ? (plan.warmUpTurns ?? Math.max(2, rounds / 8)) : 0.5) * durationMs;
     for (const { worker } of runners) await worker.call('takeTurn', { inFlight, durationMs: warmUpMs });
     const field = runners.map((runner) => ({ ...runner, samples: [] as Sample[] }));
     for (let round = 0; round < rounds; round++) {

@@ -1,5 +1,5 @@
 import type { Case } from '../case.ts';
-import { CLOSE_PACE, type RacePlan, raceCase } from '../race.ts';
+import { CLOSE_PACE, LONG_WARM_UP, type RacePlan, raceCase } from '../race.ts';
 import { CACHE, type Field, MEMCACHED_CACHE, META, REDIS, ROW_PACE, row } from './rows.ts';
 
 const MEMJS: Field = { ...META, ours: 'Ringway memjs' };
@@ -17,7 +17,7 @@ const PLANS: readonly Omit<RacePlan, 'suite'>[] = [
   row('router-set redis', 'Router set, Redis', REDIS, { work: 'set', target: 1.3 }),
   row('batch meta', 'Router batch of 100, meta, 32 in flight', META, { ...BATCH, target: 1.2 }),
   row('batch redis', 'Router batch of 100, Redis, 32 in flight', REDIS, { ...BATCH, target: 0.85 }),
-  row('mixed meta', 'Mixed, memcached with `protocol=meta`', META_CACHE, { work: 'mixed' }),
+  { ...row('mixed meta', 'Mixed, memcached with `protocol=meta`', META_CACHE, { work: 'mixed' }), ...LONG_WARM_UP },
   row('text', 'Hit on text', CACHE, { text: true }),
   row('overwrite', '`set` of a stored key', CACHE, { work: 'set' }),
   { ...row('coordinate', 'Hit, against one with `coordinate: false`', COORDINATE, { target: 0.97 }), ...CLOSE_PACE },

@@ -1,11 +1,11 @@
 import type { Case } from '../case.ts';
-import { type RacePlan, raceCase, runRace } from '../race.ts';
+import { LONG_WARM_UP, type RacePlan, raceCase, runRace } from '../race.ts';
 import { releaseEntry } from '../rig/release.ts';
 import { PAGE_ROWS, pageJob } from './pages.ts';
 import { CACHE, MEMCACHED_CACHE, META, REDIS, ROW_PACE, row } from './rows.ts';
 
 function target(...given: Parameters<typeof row>): Case {
-  return raceCase({ ...row(...given), suite: 'targets' });
+  return raceCase({ ...row(...given), ...LONG_WARM_UP, suite: 'targets' });
 }
 
 /** No peer tracks dependencies, so the rival is an earlier release. It is built only if this case runs. */
@@ -19,6 +19,7 @@ function pageTarget(): Case {
       const plan: RacePlan = {
         ...name,
         ...ROW_PACE,
+        ...LONG_WARM_UP,
         backend: 'redis',
         jobs: [pageJob(ours), { ...pageJob(peer), entry: await releaseEntry('0.2.0') }],
         comparisons: [{ title, ours, peers: [peer], target: 3 }],
