@@ -107,6 +107,8 @@ export interface StoreSettings {
   readonly tls?: ConnectionOptions | undefined;
   /** Whose store it is. A cache takes leases, falls back on its loaders, and is not harmed by a repeated delete. */
   readonly client?: 'cache' | 'router' | undefined;
+  /** True if the caller never changes the bytes that it puts or gets, so that the store need not copy them. */
+  readonly sharesBytes?: boolean | undefined;
   /** For a store that keeps time itself. Network stores use real timers. */
   readonly clock: Clock;
 }

@@ -46,15 +46,17 @@ export class RedisStore extends OwnStore implements Store {
   readonly #name: string;
   readonly #isForCache: boolean;
   readonly #isForRouter: boolean;
+  readonly #sharesBytes: boolean;
   readonly #issuer = Symbol('store');
   #doubtsScripts: boolean;
 
-  constructor({ name, client }: StoreSettings, carrier: Carrier) {
+  constructor({ name, client, sharesBytes = false }: StoreSettings, carrier: Carrier) {
     super();
     this.#carrier = carrier;
     this.#name = name;
     this.#isForCache = client === 'cache';
     this.#isForRouter = client === 'router';
+    this.#sharesBytes = sharesBytes;
     this.#doubtsScripts = this.#isForCache;
   }
 
@@ -197,14 +199,13 @@ export class RedisStore extends OwnStore implements Store {
   }
 
   #toVersionOf(bytes: Buffer): (reply: Reply) => Version | undefined {
-    return (reply) => bytesOrNil(reply) && new ValueVersion(this.#issuer, this.#isForCache ? bytes : copyOf(bytes));
+    return (reply) => bytesOrNil(reply) && new ValueVersion(this.#issuer, this.#sharesBytes ? bytes : copyOf(bytes));
   }
 
   readonly #toItem = (reply: Reply): Item | undefined => {
     const value = bytesOrNil(reply);
     if (value === undefined) return undefined;
-    // A cache neither changes an item's bytes nor hands them out, so its versions can share them.
-    return { bytes: this.#isForCache ? value : copyOf(value), version: new ValueVersion(this.#issuer, value) };
+    return { bytes: this.#sharesBytes ? value : copyOf(value), version: new ValueVersion(this.#issuer, value) };
   };
 }
 

@@ -165,7 +165,7 @@ export class Connection<R extends Request, Reply> implements Link<R, Reply> {
       return;
     }
     try {
-      request.resolve(this.#driver.read(request, reply), this.#settings.client === 'cache');
+      request.resolve(this.#driver.read(request, reply), this.#settings.sharesBytes);
     } catch (thrown) {
       const fault = asFault(thrown);
       if (!isRefusal(fault)) {

@@ -94,6 +94,8 @@ export class Fleet {
       ...settings,
       // Long enough for another process to end a probe that hangs, and to send its next one.
       holdOffMs: client === 'cache' ? probeIntervalMs + timeoutMs : 0,
+      // A cache neither changes an item's bytes nor hands them out.
+      sharesBytes: client === 'cache',
       onOwed: this.lastDeletes.onOwed,
       onReplayed: (node, keys) => this.#resumePlans(node, keys),
       hasBacklog: () => this.#backlog.node.deferred.size > 0,

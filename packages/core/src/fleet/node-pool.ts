@@ -71,10 +71,10 @@ export class NodePool {
       const known = this.#nodes.get(id);
       if (known && known.node.maxTtlMs !== maxTtlMs) throw inBothPools(name);
       if (known && isDeepStrictEqual(accessOf(known.address), accessOf(address))) return known.node;
-      const { timeoutMs, connectTimeoutMs, clock, client } = this.#settings;
+      const { timeoutMs, connectTimeoutMs, clock, client, sharesBytes } = this.#settings;
       const { servername } = address;
       const tls = servername === undefined ? this.#settings.tls : { servername, ...this.#settings.tls };
-      const store = spec.createStore(address, { name, timeoutMs, connectTimeoutMs, tls, client, clock });
+      const store = spec.createStore(address, { name, timeoutMs, connectTimeoutMs, tls, client, sharesBytes, clock });
       const node = known?.node ?? new Node({ id, name, address, maxTtlMs }, store, this.#settings);
       if (known) this.#closeSoon(node.replaceStore(store, address));
       this.#nodes.set(id, { node, address });

@@ -29,6 +29,8 @@ const REPLAY_CHUNK_KEYS = 1000;
 export interface NodeSettings extends HealthSettings, QueueSettings, RollbackSettings {
   /** A cache has a fallback, so it skips a suspect node and needs deletes to work. A router only fails. */
   readonly client: 'cache' | 'router';
+  /** Is passed on to its store. */
+  readonly sharesBytes?: boolean;
   /** Called once the node has acknowledged deferred deletes. It must not reject. */
   readonly onReplayed: (node: Node, keys: readonly string[]) => Promise<void>;
   /** Whether invalidations wait for the process to learn their nodes. Any node may be owed them. */
