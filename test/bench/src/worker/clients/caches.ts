@@ -66,8 +66,9 @@ export const CACHE_CLIENTS: Readonly<Record<CacheName, OpenClient>> = {
   'Ringway cache, memjs': (server, setup) => openCache(memcachedUrl(server), setup),
   'Ringway cache, meta': (server, setup) => openCache(`${memcachedUrl(server)}?protocol=meta`, setup),
   'Ringway uncompressed': (server, setup) => openCache(redisUrl(server), setup, { compressAbove: Infinity }),
+  // Its server is killed before the timing, and a process that cannot renew its view lease passes its tier by.
   'Ringway local tier': (server, setup) =>
-    openCache(redisUrl(server), setup, { local: { maxEntries: LOCAL_ENTRIES, ttl: TTL_MS } }),
+    openCache(redisUrl(server), setup, { local: { maxEntries: LOCAL_ENTRIES, ttl: TTL_MS }, coordinate: false }),
   'Ringway tagged': openTaggedCache,
   'Ringway fixed': (server, setup) => openCache(redisUrl(server), setup, { coordinate: false }),
 
