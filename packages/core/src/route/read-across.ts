@@ -20,6 +20,9 @@ export type GiveUp<T, S> = (error: RingwayError | undefined, subject: S) => T | 
  * Reads a key from the first of its readers that answers. Any failure moves on to the next, also one that leaves
  * the node healthy, such as a full queue. It takes continuations and a `subject` to hand them, which saves a hit one
  * promise and two closures.
+ *
+ * Under a view lease, a read is sent at once. If it overlaps another, or the lease has lapsed and is being renewed in
+ * the same round trip, its answer counts only once the lease is seen to hold on the same route.
  */
 export function readAcross<T, S>(
   fleet: Routed,
@@ -28,49 +31,41 @@ export function readAcross<T, S>(
   giveUp: GiveUp<T, S>,
   subject: S,
 ): Promise<T> {
-  const { burst } = fleet;
-  const first = fleet.route.reader(key);
-  if (first && burst) return readInBurst(fleet, key, use, giveUp, subject, first, burst);
-  const unready = fleet.unready();
+  const { burst, route } = fleet;
+  const first = route.reader(key);
+  const unready = first && burst ? undefined : fleet.unready();
   if (unready) return unready.then(() => readAcross(fleet, key, use, giveUp, subject));
   if (!first) return Promise.resolve().then(() => giveUp(undefined, subject));
+  const isCheckedLater = burst !== undefined && (burst.size > 0 || !burst.holdsOrRenews());
+  const checks = burst?.checks ?? 0;
+  if (burst) burst.size++;
   return first.read(
     key,
-    (item) => use(item, first, subject),
-    (error) => failOver(fleet, key, use, giveUp, subject, first, error),
+    (item) => {
+      if (burst) burst.size--;
+      if (!isCheckedLater || (fleet.route === route && burst.hasHeldSince(checks))) return use(item, first, subject);
+      return useIfRouted(fleet, key, use, giveUp, subject, route, first, item);
+    },
+    (error) => {
+      if (burst) burst.size--;
+      return failOver(fleet, key, use, giveUp, subject, first, error);
+    },
   );
 }
 
-/**
- * Under a view lease, a read is sent at once. If it overlaps another, or the lease has lapsed and is being renewed in
- * the same round trip, its answer counts only once the lease is seen to hold on the same route.
- */
-function readInBurst<T, S>(
+/** A function of its own, or every answer would pay for the closure. */
+function useIfRouted<T, S>(
   fleet: Routed,
   key: string,
   use: Use<T, S>,
   giveUp: GiveUp<T, S>,
   subject: S,
-  first: Node,
-  burst: Burst,
+  route: Route,
+  node: Node,
+  item: Item | undefined,
 ): Promise<T> {
-  const { route } = fleet;
-  const isCheckedLater = burst.size > 0 || !burst.holdsOrRenews();
-  const { checks } = burst;
-  burst.size++;
-  return first.read(
-    key,
-    (item) => {
-      burst.size--;
-      if (!isCheckedLater || (fleet.route === route && burst.hasHeldSince(checks))) return use(item, first, subject);
-      return stillRoutes(fleet, route).then((isSame) =>
-        isSame ? use(item, first, subject) : readAcross(fleet, key, use, giveUp, subject),
-      );
-    },
-    (error) => {
-      burst.size--;
-      return failOver(fleet, key, use, giveUp, subject, first, error);
-    },
+  return stillRoutes(fleet, route).then((isSame) =>
+    isSame ? use(item, node, subject) : readAcross(fleet, key, use, giveUp, subject),
   );
 }
 
