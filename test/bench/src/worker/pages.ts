@@ -20,7 +20,9 @@ const OPTIONS: Readonly<Record<PageName, (rows: string[]) => CallOptions | undef
 /** Every page is a record of 100 bytes, so the kinds differ only in what a hit has to check. */
 export async function preparePages(job: PageJob, server: Address): Promise<Workload> {
   const { createCache }: typeof import('ringway') = await import(job.entry ?? 'ringway');
-  const cache = await createCache(redisUrl(server), { ttl: TTL_MS });
+  // A tracked load turns async context on for the whole process, which the plain hit is to be without.
+  const trackReads = job.client === 'Ringway plain' ? false : undefined;
+  const cache = await createCache(redisUrl(server), { ttl: TTL_MS, trackReads });
   const values = recordValues(100);
   const pages = keyNames(`page:${OWNER}`, job.pages).map((key) => {
     const rows = keyNames(`${key}:row`, job.rows);
