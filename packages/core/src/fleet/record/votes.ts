@@ -3,6 +3,7 @@ import type { Node } from '../../node/node.ts';
 
 /** Bounds the key's size, whatever processes come and go. */
 const MAX_VOTES = 64;
+const MAX_WRITES = 2;
 /** A vote is cast again once less than this share of its time is left. */
 const RENEW_BELOW = 2 / 3;
 /** A wish outlasts its last vote by this many periods, so that a process with few calls need not start anew. */
@@ -95,16 +96,20 @@ export class Votes {
     }
   }
 
-  /** A write that fails or meets another process's is given up, and the next round casts its votes again. */
+  /** A write that fails is given up, and the next round casts its votes again. */
   async write(nodes: readonly Node[]): Promise<void> {
     if (!this.#isChanged) return;
+    await Promise.allSettled(nodes.filter((node) => this.#versions.has(node)).map((node) => this.#writeTo(node)));
+  }
+
+  /** Processes whose rounds fall together would lose the same race each time, and a veto would run out meanwhile. */
+  async #writeTo(node: Node, tries = 1): Promise<void> {
     const votes = this.all.sort((a, b) => b.until - a.until).slice(0, MAX_VOTES);
     const ttlMs = Math.ceil(Math.max(1, ...votes.map(({ expiresAt }) => expiresAt - this.#now())));
     const bytes = Buffer.from(JSON.stringify(votes));
-    const answering = nodes.filter((node) => this.#versions.has(node));
-    await Promise.allSettled(
-      answering.map((node) => node.put(this.#key, bytes, ttlMs, this.#versions.get(node) ?? 'absent')),
-    );
+    if ((await node.put(this.#key, bytes, ttlMs, this.#versions.get(node) ?? 'absent')) || tries === MAX_WRITES) return;
+    await this.read(node);
+    await this.#writeTo(node, tries + 1);
   }
 }
 
