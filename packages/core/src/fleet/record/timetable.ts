@@ -22,7 +22,11 @@ export class Timetable {
       round.votes.close(WAIT);
       return record;
     }
-    const unstruck = (await round.nodesOf(record)).filter(({ id }) => !struck.includes(id));
+    const nodes = await round.nodesOf(record);
+    const isUnstruck = ({ id }: Node): boolean => !struck.includes(id);
+    // Nodes that were struck in turn may leave the others short of a majority for good. Those that are back then count.
+    const areTooFew = struck.length > 0 && !(await allowsStep(round, record, isUnstruck));
+    const unstruck = nodes.filter((node) => isUnstruck(node) || (areTooFew && round.copies.holds(node, record)));
     const seenAt = this.#wait.note(record, unstruck, round.copies, now.steady);
     if (!(await isSeen(record, unstruck, round))) return record;
     this.dueAt = seenAt;

@@ -1,0 +1,10 @@
+import { expect, test } from 'vitest';
+import { loadSimulation } from './bundle.ts';
+
+test.for([
+  ['a change ends although the nodes that were struck in turn are half of the list', 'upkeep', 211],
+  ["a veto holds although its writes meet the reporter's", 'upkeep-races', 355],
+])('%s', async ([, family, seed]) => {
+  const { draw, simulate } = await loadSimulation(family);
+  expect((await simulate(draw(seed))).violations).toEqual([]);
+});
