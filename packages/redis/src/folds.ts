@@ -87,11 +87,13 @@ export function runLength(fold: Fold, commands: readonly Command[], start: numbe
  * would overtake an earlier command of its key goes last. Nothing overtakes any other command, such as a check of the server.
  */
 export function intoRuns(commands: readonly Command[]): readonly Command[] {
-  const start = commands.findLastIndex((command) => runOf(command) === undefined) + 1;
+  const ownRuns = commands.map(runOf);
+  const start = ownRuns.lastIndexOf(undefined) + 1;
   const runs: Command[][] = [commands.slice(0, start), [], [], [], []];
   let written: Map<string | undefined, number> | undefined;
-  for (const command of commands.slice(start)) {
-    const own = runOf(command) as number;
+  for (let at = start; at < commands.length; at++) {
+    const command = commands[at] as Command;
+    const own = ownRuns[at] as number;
     const run = own < (written?.get(command.key) ?? 0) ? runs.length - 1 : own;
     if (run > 0) written = (written ?? new Map()).set(command.key, run);
     runs[run]?.push(command);

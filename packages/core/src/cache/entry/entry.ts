@@ -179,9 +179,10 @@ export class Entry {
   get tokens(): readonly Token[] {
     if (this.#tokens) return this.#tokens;
     const tokens: Token[] = [];
-    for (let at = HEADER_BYTES; at < this.payloadStart; at = this.#valueOfToken(at) + NONCE_BYTES) {
+    for (let at = HEADER_BYTES; at < this.payloadStart; ) {
       const end = this.#valueOfToken(at);
       tokens.push({ mark: this.bytes.toString('utf8', at + 2, end), value: nonceAt(this.bytes, end) });
+      at = end + NONCE_BYTES;
     }
     this.#tokens = tokens;
     return tokens;

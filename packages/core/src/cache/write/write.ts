@@ -51,8 +51,10 @@ export class Writes {
   /** Keys alone have no order to keep, so they need none of an invalidation's steps. */
   delete(scope: Scope, names: readonly string[]): Promise<Confirmation> {
     const invalidation = { scope, deleted: names };
+    const deferred = this.#defer(invalidation);
+    if (deferred) return deferred;
     const keys = deletedKeys(invalidation);
-    return this.#defer(invalidation) ?? this.#run([invalidation], keys, () => this.#invalidator.delete(keys));
+    return this.#run([invalidation], keys, () => this.#invalidator.delete(keys));
   }
 
   /** With `byMark`, the caller knows that every handle on the namespace is clearable. */
