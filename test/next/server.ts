@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { environment, NEXT, SITE } from './builds.ts';
 
@@ -6,8 +6,10 @@ export type Server = Awaited<ReturnType<typeof startServer>>;
 
 /** One `next start`. */
 export async function startServer(variables) {
-  const child = spawn(process.execPath, [NEXT, 'start', SITE, '--hostname', '127.0.0.1', '--port', '0'], {
+  const child = fork(NEXT, ['start', SITE, '--hostname', '127.0.0.1', '--port', '0'], {
     env: environment(variables),
+    execArgv: ['--import', new URL('background.mjs', import.meta.url).href],
+    silent: true,
   });
   const exited = once(child, 'exit');
   let output = '';
@@ -42,6 +44,11 @@ export async function startServer(variables) {
       const response = await fetch(`${url}/actions`, { method: 'POST', body, headers: { origin: url } });
       await response.text();
       if (!response.ok) throw new Error(`The action gave ${response.status}:\n${output}`);
+    },
+    /** Waits for the renders that Next.js runs in the background. */
+    async idle() {
+      child.send('idle?');
+      await once(child, 'message');
     },
     async stop() {
       child.kill('SIGKILL');

@@ -31,11 +31,15 @@ export function testSite(backend) {
     const start = (BUILD) =>
       startServer({ BUILD, ORIGIN: origin.url, CACHE_URL: `${fleet.url}?timeout=5s&leaseTtl=6s` });
     const crowd = (path, count = 20) => Promise.all(all(path, count).map((_, index) => [a, b][index % 2].read(path)));
+    // Under `cacheComponents`, Next.js answers a miss with a shell and renders the page in the background. Until that ends
+    // there is no page to serve, and Next.js gives the result to the process's later misses, also after a revalidation.
+    const idle = () => Promise.all([a.idle(), b.idle()]);
 
     async function warm(route) {
       const row = origin.newRow();
       const path = `/${route}/${row.id}`;
       expect([await a.read(path), await b.read(path), row.loads]).toEqual(['v1', 'v1', 1]);
+      await idle();
       return { row, path };
     }
 
@@ -75,6 +79,7 @@ export function testSite(backend) {
           row.version++;
           await a.act(...call);
           expect([await b.read(path), await a.read(path)], call[0]).toEqual(all(`v${row.version}`, 2));
+          await idle();
           expect(row.loads, call[0]).toBe(row.version);
         }
       });
@@ -88,7 +93,10 @@ export function testSite(backend) {
         await b.act(name, name === 'updateTag' ? row.id : path);
         const during = b.read(path);
         release();
-        expect([await first, await during]).toEqual(['v1', 'v2']);
+        // Where the request and a render in the background both fetch, the held load may be the other's.
+        expect(build === 'components' && route === 'static-fetch' ? ['v1', 'v2'] : ['v1']).toContain(await first);
+        expect(await during).toBe('v2');
+        await idle();
         expect(await crowd(path, 2)).toEqual(['v2', 'v2']);
       });
 
@@ -97,9 +105,7 @@ export function testSite(backend) {
         await a.act('revalidatePath', path);
         await a.read(path);
         await b.read(path);
-        // Next.js may answer with a shell and store the page afterwards. Until then there is no old page to serve.
-        const isShell = async () => (await a.visit(path)).headers.has('x-nextjs-postponed');
-        if (route.startsWith('static')) await expect.poll(isShell).toBe(false);
+        await idle();
         const [release, before] = [row.hold(), row.loads];
         row.version++;
         await a.act('revalidateTag', row.id, 'max');
