@@ -72,6 +72,35 @@ describe('a dead node', () => {
     expect([ejectedIn(cache), await setAll(cache, 'v')]).toEqual([['c'], ALL_CONFIRMED]);
   });
 
+  it('is ejected from a fleet that grew to three and took no call before it died', async () => {
+    const rig = createRig('memory://a,b');
+    const cache = await rig.open(PACE);
+    // Like a command, it has no say in whether the fleet ejects.
+    const operator = await rig.open({ ...PACE, ejectAfter: Infinity, settleFor: '1h' });
+    watch(operator.setNodes('memory://a,b,c'));
+    await rig.clock.advance('20s');
+    await operator.close();
+    rig.fail({ node: 'c' });
+    await busy(rig, [cache], 20);
+    expect([ejectedIn(cache), await setAll(cache, 'v')]).toEqual([['c'], ALL_CONFIRMED]);
+  });
+
+  it.each([
+    ['at rest', 'abc', 'announce'],
+    ['during a change', 'ab', 'drain'],
+  ])('that was struck %s counts again when it is back and another has died', async (_, first, phase) => {
+    const rig = createRig(`memory://${[...first]}`);
+    const cache = await rig.open(PACE);
+    watch(cache.setNodes('memory://a,b,c', { switchFor: '1m' }));
+    await busy(rig, [cache], 5);
+    rig.fail({ node: 'c' });
+    await until(rig, [cache], () => cache.stats().phase === phase);
+    rig.heal();
+    rig.fail({ node: 'b' });
+    await busy(rig, [cache], 60);
+    expect([ejectedIn(cache), await setAll(cache, 'v')]).toEqual([['b'], ALL_CONFIRMED]);
+  });
+
   it('returns by itself with its old entries ignored, and the keys in use stay warm', async () => {
     const rig = createRig('memory://a,b,c');
     const cache = await rig.open(PACE);
@@ -181,6 +210,16 @@ describe('no node is ejected', () => {
     expect(cache.stats().record.epoch).toBe(0);
   });
 
+  it('for one refusal, although ejectAfter is shorter than probeInterval', async () => {
+    const rig = createRig('memory://a,b,c');
+    const cache = await rig.open({ ...PACE, viewLease: 100, ejectAfter: 200, probeInterval: '1s' });
+    rig.fail({ node: 'c' });
+    await cache.getMany(KEYS);
+    rig.heal();
+    await busy(rig, [cache], 5);
+    expect(cache.stats().record.epoch).toBe(0);
+  });
+
   it.each([
     ['from a fleet of two', 'memory://a,c', {}],
     ['with ejectAfter: Infinity', 'memory://a,b,c', { ejectAfter: Infinity }],
@@ -263,6 +302,44 @@ describe('once most nodes have lost the record', () => {
     await expectColdStart(rig, lone);
   });
 
+  it.each(['before', 'after'])(
+    'a process does not trust the node if one with a shorter ejectAfter started %s its last view',
+    async (when) => {
+      const rig = createRig('memory://a,b,c');
+      const lone = await rig.open({ ...PACE, ejectAfter: '30s' });
+      await setAll(lone, 'old');
+      await busy(rig, [lone], 40);
+      if (when === 'after') rig.fail({ node: 'c' });
+      const most = await rig.open(PACE);
+      if (when === 'before') await busy(rig, [most, lone], 40);
+      await forgetEjection(rig, most, lone);
+      rig.heal();
+      await expectColdStart(rig, lone);
+    },
+  );
+
+  it('a process does not trust a node whose ejection its own veto had held back', async () => {
+    const { rig, most, lone } = await openTwo({ ...PACE, ejectAfter: '30s' });
+    rig.fail({ by: most, node: 'c' });
+    rig.fail({ by: lone, node: 'a' });
+    // The veto is about to be cast again, and so has only two thirds of its time left.
+    await busy(rig, [most, lone], 33);
+    await forgetEjection(rig, most, lone);
+    rig.heal();
+    await expectColdStart(rig, lone);
+  });
+
+  it('an idle process does not trust a node that has lost the record too, but kept its entries', async () => {
+    const { rig, most, lone } = await openTwo();
+    rig.fail({ by: most, node: 'c' });
+    await busy(rig, [most], 20);
+    expect(await most.delete(KEYS)).toEqual({ confirmed: true });
+    await most.close();
+    await evict(rig, 'abc');
+    rig.heal();
+    await expectColdStart(rig, lone);
+  });
+
   it('the last node stays warm if the others went down one after the other', async () => {
     const rig = createRig('memory://a,b,c');
     const cache = await rig.open({ ...PACE, ejectAfter: '30s' });
@@ -302,6 +379,21 @@ describe('with exactly half of the nodes', () => {
     const sent = rig.requests({ node: 'a' }).length;
     await rig.clock.advance('5s');
     expect([rig.requests({ node: 'a' }).length - sent, ejectedIn(cache)]).toEqual([0, []]);
+  });
+
+  it('an idle process reads the record twice in a view lease while a change waits, and then ends it', async () => {
+    const rig = createRig('memory://a,b,c,d');
+    const cache = await rig.open(PACE);
+    rig.fail({ node: 'd' });
+    await until(rig, [cache], () => cache.stats().phase);
+    rig.fail({ node: 'c' });
+    const readsIn = async (time) =>
+      (await rig.trace(() => rig.clock.advance(time))).filter((r) => r === `get a ${KEY}`);
+    await rig.clock.advance('5s');
+    expect(await readsIn('30s')).toHaveLength(20);
+    rig.heal();
+    await rig.clock.advance('1m');
+    expect([await readsIn('30s'), cache.stats().phase, ejectedIn(cache)]).toEqual([[], undefined, []]);
   });
 });
 

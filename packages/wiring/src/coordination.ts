@@ -65,13 +65,14 @@ export class Coordination implements Changer {
 
   /** Lets this process vote: for its own list, and on nodes that are down. A command does not. */
   vote(client: Client): void {
-    const { settleFor = DEFAULTS.settleFor, discover } = this.#settings;
+    const { settleFor = DEFAULTS.settleFor, probeInterval = DEFAULTS.probeInterval, discover } = this.#settings;
     // A router's values carry no time, so those on a node that returns could not be ignored.
     const { ejectAfter = client === 'cache' ? DEFAULTS.ejectAfter : Infinity } = this.#settings;
     this.coordinator.upkeep = new Upkeep(this.#sides, this.#fleet.events, {
       ...paceOf(this.#settings, false),
       settleForMs: settleFor,
-      ejectAfterMs: ejectAfter,
+      // One refusal makes a node down until its next probe, which must have had time to answer.
+      ejectAfterMs: Math.max(ejectAfter, 2 * probeInterval),
       discovers: discover !== undefined,
       isRouter: client === 'router',
     });

@@ -81,6 +81,16 @@ const PLOTS: Readonly<Record<string, Plot>> = {
       for (const atMs of [1080, 1110]) call(atMs, Q, 'clear');
     },
   },
+  clearInARivalsEpoch: {
+    nodes: ['m', 'a'],
+    lay({ call, step }) {
+      for (const slot of [P, Q, R]) call(1000, slot, 'getMany');
+      call(1020, Q, 'clear');
+      call(1060, Q, 'getOrLoadMany');
+      step({ kind: 'forget', servers: ['m', 'a'], atMs: 1110 });
+      call(1115, P, 'clear', R, 'getMany');
+    },
+  },
   clearDuringChange: {
     switchForMs: 600,
     lay({ call, propose, chance }) {

@@ -14,6 +14,18 @@ function cut({ step }: Stage, server: string, slots: number[], atMs: number, unt
   step({ kind: 'partition', server, slots, trouble: 'refused', forMs: untilMs - atMs, atMs });
 }
 
+/** R is cut off with `b`, which then misses P's write. The other nodes lose the record before R reaches them again. */
+function forgetEjection(stage: Stage, fromMs: number, writeAtMs: number): void {
+  stage.call(100, Q, 'getOrLoadMany');
+  cut(stage, 'b', [P, Q], fromMs, writeAtMs + 2000);
+  for (const server of ['m', 'a']) cut(stage, server, [R], fromMs, writeAtMs + 500);
+  stage.busy(fromMs, writeAtMs, [P]);
+  stage.busy(fromMs, writeAtMs + 1500, [R]);
+  stage.call(writeAtMs, P, 'write');
+  stage.step({ kind: 'forget', servers: ['m', 'a'], atMs: writeAtMs + 400 });
+  stage.call(writeAtMs + 1500, R, 'getMany');
+}
+
 /** The times allow for a view lease of 300 ms. A dead node has lost its keys after about a second. */
 const PLOTS: Readonly<Record<string, Plot>> = {
   rollingDeployment: {
@@ -52,15 +64,6 @@ const PLOTS: Readonly<Record<string, Plot>> = {
       step({ kind: 'deploy', slot: R, url: urlOf(['m', 'a']), atMs: 400 });
       busy(500, 1700, [R]);
       call(1700, R, 'write', P);
-    },
-  },
-  brokenRoute: {
-    nodes: THREE,
-    upkeep: { ...upkeep, mustRest: true },
-    lay(stage) {
-      cut(stage, 'b', [R], 100, 1600);
-      stage.busy(100, 1600, [P, R]);
-      stage.call(1500, P, 'write', R);
     },
   },
   cutOffWithTheEjected: {
@@ -161,6 +164,57 @@ const PLOTS: Readonly<Record<string, Plot>> = {
       stage.call(3200, P, 'write');
       stage.step({ kind: 'forget', servers: ['m', 'a'], atMs: 3700 });
       stage.call(4600, R, 'getMany');
+    },
+  },
+  ejectionForgottenByAll: {
+    nodes: THREE,
+    upkeep,
+    lay(stage) {
+      stage.call(100, P, 'getOrLoadMany');
+      cut(stage, 'b', [P, Q], 200, 4000);
+      stage.busy(200, 1900, [P]);
+      stage.call(1900, P, 'write');
+      stage.step({ kind: 'forget', servers: THREE, atMs: 2600 });
+      stage.busy(2700, 3800, [R]);
+      stage.call(3800, R, 'getMany');
+    },
+  },
+  ejectionUnknownToACommand: {
+    nodes: THREE,
+    upkeep: { ...upkeep, settleFor: 30_000 },
+    ejectAfterOf: { R1: Infinity },
+    lay(stage) {
+      stage.step({ kind: 'deploy', slot: R, url: stage.urlOf(THREE), atMs: 100 });
+      forgetEjection(stage, 400, 2100);
+    },
+  },
+  ejectionByAHastierProcess: {
+    nodes: THREE,
+    upkeep: { ...upkeep, ejectAfter: 4000 },
+    ejectAfterOf: { P1: 400 },
+    lay(stage) {
+      stage.busy(100, 400, [R]);
+      stage.step({ kind: 'deploy', slot: P, url: stage.urlOf(THREE), atMs: 450 });
+      forgetEjection(stage, 400, 2100);
+    },
+  },
+  brokenRoute: {
+    nodes: THREE,
+    upkeep: { ...upkeep, mustRest: true },
+    lay(stage) {
+      cut(stage, 'b', [R], 100, 1600);
+      stage.busy(100, 1600, [P, R]);
+      stage.call(1500, P, 'write', R);
+    },
+  },
+  ejectionAfterAVeto: {
+    nodes: THREE,
+    upkeep: { ...upkeep, ejectAfter: 6000 },
+    lay(stage) {
+      cut(stage, 'b', [P, Q], 200, 2300);
+      cut(stage, 'm', [R], 200, 2300);
+      stage.busy(200, 2300, [P, R]);
+      forgetEjection(stage, 2300, 7600);
     },
   },
 };

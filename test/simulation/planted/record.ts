@@ -21,6 +21,12 @@ export default {
     ' && last.newsSince === record.newsEnded',
     '',
   ),
+  'floor-anew-over-a-rivals-epoch': caughtBy(
+    'clearInARivalsEpoch',
+    'fleet/record/namespaces.ts',
+    ', ...overtaken]',
+    ']',
+  ),
   'view-before-reads': caughtBy(
     'readAfterSleep',
     'fleet/record/coordinator.ts',

@@ -58,14 +58,39 @@ export default {
   'generation-before-the-ejected-returns': caughtBy(
     'ejectionForgottenWhileDown',
     `${RECORD}/agreement.ts`,
-    'filter((node) => !hasForgotten(node))',
-    'filter(remembers)',
+    'isIn(node) && participant',
+    'isIn(node) && remembers(node) && participant',
   ),
   'generation-after-a-short-lapse': caughtBy(
     'ejectionJustMissed',
     `${RECORD}/coordinator.ts`,
-    'this.#unreached.includes(node)',
+    'this.#doubted.includes(node)',
     'false',
+  ),
+  'generation-after-every-copy-is-lost': caughtBy(
+    'ejectionForgottenByAll',
+    `${RECORD}/agreement.ts`,
+    'isIn(node) && participant',
+    'isIn(node) && !hasForgotten(node) && participant',
+  ),
+  'generation-after-a-veto': caughtBy('ejectionAfterAVeto', `${RECORD}/coordinator.ts`, 'subject === id', 'false'),
+  'generation-by-the-recorded-wait': caughtBy(
+    'ejectionUnknownToACommand',
+    `${RECORD}/coordinator.ts`,
+    '(ejects?.afterMs ?? 0)',
+    'this.upkeep.settings.ejectAfterMs',
+  ),
+  'recording-a-shorter-wait': caughtBy(
+    'ejectionByAHastierProcess',
+    `${RECORD}/upkeep.ts`,
+    'ejectAfterMs < record.ejects.afterMs',
+    'false',
+  ),
+  'sitting-out-the-longer-wait': caughtBy(
+    'ejectionByAHastierProcess',
+    `${RECORD}/ejection.ts`,
+    'record.ejects?.from ?? 0',
+    '0',
   ),
   'waiting-for-a-full-node': caughtBy(
     'fullNodeKeepsItsCopy',

@@ -33,6 +33,8 @@ export type RecordScenario = Scenario<RecordStep> & {
   readonly upkeep?:
     | { readonly ejectAfter: number; readonly settleFor: number; readonly mustRest?: boolean }
     | undefined;
+  /** The processes that have an `ejectAfter` of their own, by name. */
+  readonly ejectAfterOf?: Readonly<Record<string, number>> | undefined;
 };
 
 /** Entries last, so that one which a write has missed is still there to be found. */

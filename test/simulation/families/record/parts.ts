@@ -90,7 +90,7 @@ export function recordParts(world: World<RecordScenario>): Parts<RecordScenario>
         ...freezer.options(usual, onRead, onPut),
         ...(scenario.discovers && { discover, discoverEvery: POLL_MS }),
         coordinate: scenario.upkeep ? undefined : true,
-        ejectAfter,
+        ejectAfter: scenario.ejectAfterOf?.[app.name] ?? ejectAfter,
         settleFor,
         viewLease: LEASE_MS,
       };

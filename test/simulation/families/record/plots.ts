@@ -17,6 +17,7 @@ export interface Plot {
   readonly nodes?: readonly string[];
   readonly switchForMs?: number;
   readonly upkeep?: RecordScenario['upkeep'];
+  readonly ejectAfterOf?: RecordScenario['ejectAfterOf'];
   lay(stage: Stage): void;
 }
 
@@ -26,7 +27,7 @@ export function drawRecordPlots(plots: Readonly<Record<string, Plot>>): (seed: n
   return (seed) => {
     const chance = new Chance(seed);
     const theme = names[seed % names.length];
-    const { nodes = ['m'], switchForMs = 0, upkeep, lay } = plots[theme];
+    const { nodes = ['m'], switchForMs = 0, upkeep, ejectAfterOf, lay } = plots[theme];
     const drawn = drawRecordSetting(seed, chance);
     const urlOf = (listed: readonly string[], port = 1) =>
       `${drawn.backend}://${listed.map((node) => `${node}:${port}`)}`;
@@ -65,6 +66,6 @@ export function drawRecordPlots(plots: Readonly<Record<string, Plot>>): (seed: n
       propose: (atMs, slot, listed) => void steps.push({ kind: 'propose', slot, url: urlOf(listed), atMs }),
       step: (step) => void steps.push(step),
     });
-    return { ...setting, discovers: false, upkeep, steps };
+    return { ...setting, discovers: false, upkeep, ejectAfterOf, steps };
   };
 }

@@ -15,7 +15,7 @@ export interface Participant {
   readonly own: Side | undefined;
   /** The settings of a record that it makes. */
   readonly leaseMs: number;
-  readonly ejects: boolean;
+  readonly ejects: FleetRecord['ejects'];
   readonly makesRecord: boolean;
   /** Whether the others have had time to eject the node from that record's fleet while this process had no view. */
   mayHaveMissedEjection(record: FleetRecord, node: Node): boolean;
@@ -46,8 +46,8 @@ export async function agree(round: Round, participant: Participant): Promise<Fle
 
 async function draftFirst(round: Round, { own, leaseMs, ejects }: Participant): Promise<FleetRecord> {
   if (!own || !round.answers(round.copies.nodes)) throw round.silence();
-  const canEject = ejects && (await round.members.idsOf(own)).length >= LEAST_TO_EJECT;
-  const record = { ...draft(own, leaseMs, round.now()), ejects: canEject || undefined };
+  // A short list has `ejects` too: once it has grown, a node that dies first would keep that from being set.
+  const record = { ...draft(own, leaseMs, round.now()), ejects };
   // The silent nodes may hold a record, and a rival to it would cost the fleet its entries.
   if (!(await hasHalf(round, record, own, round.copies.answers))) throw noQuorum(round);
   return record;
@@ -87,8 +87,8 @@ async function startGeneration(round: Round, highest: FleetRecord, rivals: Fleet
 }
 
 /**
- * Whether a majority may have ejected some node, and then forgotten. A silent node counts too: once the record has
- * been put back on the others, nothing would keep its old entries out when it returns.
+ * Whether a majority may have ejected some node, and then forgotten. That node may be silent, or have lost its copy
+ * too: once the record has been put back, nothing would keep its old entries out.
  *
  *     a, b:  eject c, confirm a delete, restart empty
  *     c:     cut off                                   returns with the old record and the old entry
@@ -102,8 +102,7 @@ async function mayHideEjection(round: Round, record: FleetRecord, participant: P
   const hasForgotten = (node: Node): boolean => copies.answers(node) && !remembers(node);
   if (!record.ejects || nodes.length < LEAST_TO_EJECT || !nodes.some(hasForgotten)) return false;
   const mayHaveEjected = (node: Node): boolean => hasForgotten(node) || (!copies.answers(node) && isIn(node));
-  const suspects = nodes.filter(isIn).filter((node) => !hasForgotten(node));
-  for (const suspect of suspects.filter((node) => participant.mayHaveMissedEjection(record, node))) {
+  for (const suspect of nodes.filter((node) => isIn(node) && participant.mayHaveMissedEjection(record, node))) {
     if (await hasMajority(round, record, fleet, (node) => node !== suspect && mayHaveEjected(node))) return true;
   }
   return false;

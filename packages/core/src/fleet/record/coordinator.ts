@@ -11,7 +11,7 @@ import type { Directory } from './directory.ts';
 import { RecordFormat } from './format.ts';
 import { leftoversIn } from './leftovers.ts';
 import { Members } from './members.ts';
-import { grantsLease, noQuorum } from './quorum.ts';
+import { grantsLease, LEAST_TO_EJECT, noQuorum } from './quorum.ts';
 import {
   changesIn,
   destination,
@@ -72,8 +72,8 @@ export class Coordinator implements View {
   #unrecorded: FleetRecord | undefined;
   /** The nodes that answered in the last round. */
   #answering: readonly Node[] = [];
-  /** The nodes that did not answer in the round that gave the last view lease. */
-  #unreached: readonly Node[] = [];
+  /** The nodes that were silent or voted on in the round that gave the last view lease. */
+  #doubted: readonly Node[] = [];
   /** The first failure of a node in the last round. Nodes report their own failures. */
   #nodeFailure: RingwayError | undefined;
   /** Whether the next call renews the lease. */
@@ -242,6 +242,7 @@ export class Coordinator implements View {
     const round = new Round(this.#tools);
     const proposal = this.#proposal;
     const addNews = this.#fleet.namespaces.beginRound();
+    const afterMs = this.upkeep?.settings.ejectAfterMs ?? Infinity;
     let inUse: Node[] | undefined;
     try {
       if (proposal) await round.read(await this.#members.nodesOf(proposal));
@@ -249,7 +250,7 @@ export class Coordinator implements View {
         known: this.record,
         own: this.#ownList(),
         leaseMs: this.#settings.leaseMs,
-        ejects: this.#ejectAfterMs < Infinity,
+        ejects: afterMs < Infinity ? { afterMs } : undefined,
         makesRecord: this.upkeep !== undefined,
         mayHaveMissedEjection: (highest, node) => this.#mayHaveMissedEjection(highest, node),
         isLeased: () => this.#lease.isValid,
@@ -277,17 +278,11 @@ export class Coordinator implements View {
     }
   }
 
-  get #ejectAfterMs(): number {
-    return this.upkeep?.settings.ejectAfterMs ?? Infinity;
-  }
-
-  #mayHaveMissedEjection({ assertedAt, leaseMs }: FleetRecord, node: Node): boolean {
-    // The vote on a node that was already down may have been about to fall due.
-    if (this.#unreached.includes(node)) return true;
-    // A process that ejects nothing knows only that the others wait for a view lease at least.
-    const ejectAfterMs = this.#ejectAfterMs < Infinity ? this.#ejectAfterMs : leaseMs;
+  #mayHaveMissedEjection({ assertedAt, ejects }: FleetRecord, node: Node): boolean {
+    // A vote that had begun may have been about to fall due, and a veto about to run out.
+    if (this.#doubted.includes(node)) return true;
     // A record that has just been made may be on its way to the other nodes.
-    return Math.min(this.#lease.lapsedMs, this.#fleet.clock.now() - assertedAt) >= ejectAfterMs;
+    return Math.min(this.#lease.lapsedMs, this.#fleet.clock.now() - assertedAt) >= (ejects?.afterMs ?? 0);
   }
 
   /** The hosts of a list that a command has replaced may be gone for good, so they are no longer asked. */
@@ -330,7 +325,8 @@ export class Coordinator implements View {
       throw noQuorum(round);
     }
     this.#settings.directory.aliases.keepFor(await this.#members.idsOf(...sidesOf(record)));
-    this.#unreached = round.copies.silent;
+    const isVotedOn = ({ id }: Node): boolean => round.votes.all.some(({ subject }) => subject === id);
+    this.#doubted = [...round.copies.silent, ...round.copies.nodes.filter(isVotedOn)];
     await this.#route(record, sent);
   }
 
@@ -370,7 +366,8 @@ export class Coordinator implements View {
     const hasNews = record?.newsSince !== undefined || this.#fleet.namespaces.isUrgent;
     const isUnsettled = hasNews || this.#fleet.suspension || (record && isMoving(record)) || verdictAt < Infinity;
     const renewIfNeeded = (): void => {
-      const hasLostNode = record?.ejects && this.#answering.some((node) => !node.accepting);
+      const mayEject = record?.ejects && this.#answering.length >= LEAST_TO_EJECT;
+      const hasLostNode = mayEject && this.#answering.some((node) => !node.accepting);
       if (isUnsettled || hasLostNode) void this.renew();
       else this.#isRenewalDue = true;
     };

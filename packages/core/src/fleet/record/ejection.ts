@@ -46,7 +46,7 @@ export async function judgeNodes(record: FleetRecord, round: Round, ejectAfterMs
       votes.cast(node.id, UP, Math.max(afterMs, gapMs));
     }
     if (!isWilling || !copies.isDown(node) || !canEject(ejected.length + 1, length)) return Infinity;
-    return votes.leftMs(votes.cast(node.id, DOWN, gapMs), afterMs);
+    return Math.max(votes.leftMs(votes.cast(node.id, DOWN, gapMs), afterMs), (record.ejects?.from ?? 0) - round.now());
   };
   const untilReturnMs = (node: Node): number => {
     if (!copies.holds(node, record)) return Infinity;

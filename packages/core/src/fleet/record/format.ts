@@ -135,6 +135,7 @@ function isRecord(record: FleetRecord): boolean {
     links.length <= MAX_FENCES + 2 &&
     links.every(isLink) &&
     areNumbers(record.clears ?? 0, record.newsSince ?? 0, record.newsEnded ?? 0) &&
+    areNumbers(record.ejects?.afterMs ?? 0, record.ejects?.from ?? 0) &&
     [record.clearable ?? [], record.filtered ?? []].every(areTexts) &&
     (record.cleared ?? []).every((each) => areTexts([each.path]) && areNumbers(each.epoch, each.since)) &&
     (next === undefined || isProposal(next)) &&

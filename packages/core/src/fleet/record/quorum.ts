@@ -15,7 +15,9 @@ type Counts = (node: Node) => boolean;
 async function surplus(round: Round, record: FleetRecord, side: SideInUse, counts: Counts): Promise<number> {
   const { length } = await round.members.idsOf(side);
   if (!record.ejects || length < LEAST_TO_EJECT) return Infinity;
-  return 2 * (await round.members.nodesOf(side)).filter(counts).length - length;
+  // A node that is gone is still asked if a later fleet lists it, and then counts like an ejected one.
+  const gone = (side.gone ?? []).filter((id) => !round.copies.nodes.some((node) => node.id === id));
+  return 2 * (await round.members.nodesOf({ ...side, gone })).filter(counts).length - length;
 }
 
 export async function hasHalf(round: Round, record: FleetRecord, side: SideInUse, counts: Counts): Promise<boolean> {

@@ -94,8 +94,8 @@ export interface FleetRecord {
   readonly assertedAt: number;
   /** The ring settings that the fleet has had. Release 0.2.0 follows a record only if its own are among them. */
   readonly rings: readonly string[];
-  /** Set if dead nodes are ejected. View leases and steps then need a quorum. */
-  readonly ejects?: boolean | undefined;
+  /** Set if dead nodes are ejected: none sooner than `afterMs`, or before `from`. View leases and steps then need a quorum. */
+  readonly ejects?: { readonly afterMs: number; readonly from?: number } | undefined;
   /** Set once a router has followed the record. Its values have no stamps, so no fence keeps old ones out. */
   readonly routers?: boolean | undefined;
   /** The ids of the members from before a change by a process that knew none of them by these addresses. */

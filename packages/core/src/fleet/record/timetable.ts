@@ -24,9 +24,10 @@ export class Timetable {
     }
     const nodes = await round.nodesOf(record);
     const isUnstruck = ({ id }: Node): boolean => !struck.includes(id);
-    // Nodes that were struck in turn may leave the others short of a majority for good. Those that are back then count.
-    const areTooFew = struck.length > 0 && !(await allowsStep(round, record, isUnstruck));
-    const unstruck = nodes.filter((node) => isUnstruck(node) || (areTooFew && round.copies.holds(node, record)));
+    const holds = (node: Node): boolean => round.copies.holds(node, record);
+    // The others may be short of a majority for good. Struck nodes that are back then count.
+    const areTooFew = !(await allowsStep(round, record, (node) => isUnstruck(node) && holds(node)));
+    const unstruck = nodes.filter((node) => isUnstruck(node) || (areTooFew && holds(node)));
     const seenAt = this.#wait.note(record, unstruck, round.copies, now.steady);
     if (!(await isSeen(record, unstruck, round))) return record;
     this.dueAt = seenAt;

@@ -60,6 +60,11 @@ export class Upkeep {
     // What a command or discovery has asked for is not replaced.
     if (record.pending || record.next || record.abandoned) return record;
 
+    if (record.ejects && ejectAfterMs < record.ejects.afterMs) {
+      // A process that has just lost its view counts on the longer wait.
+      const from = Math.max(record.ejects.from ?? 0, round.now() + record.ejects.afterMs);
+      return revise(record, { ejects: { afterMs: ejectAfterMs, from } });
+    }
     const pace = { announceForMs, switchForMs, discovered: false, automatic: true };
     if (list && !(await this.#isRefused(record, list, round, settleMs))) {
       return proposeList(record, { ...list, ...pace }, round, this.#directory);
@@ -67,7 +72,7 @@ export class Upkeep {
     const { url, ring, voucher } = destination(record);
     if (ejected) return propose(record, withEjected({ url, ring, voucher, ...pace, announceForMs: 0 }, ejected));
     if (await settlesOnEjecting(record, round, ejects, settleMs)) {
-      return revise(record, { ejects: ejects || undefined });
+      return revise(record, { ejects: ejects ? { afterMs: ejectAfterMs } : undefined });
     }
     return (await round.members.idsOf(newFleet(record))).length > 1 ? this.#vouch(record) : record;
   }
