@@ -7,11 +7,10 @@ import {
   type StoreSettings,
   setDetachedTimer,
 } from '@ringway/contract';
-import { Pipeline } from '@ringway/wire';
-import { type Ask, askThrough, type Command, type Reply } from './command.ts';
-import { redisProtocol, type Session } from './driver.ts';
+import type { Session } from './driver.ts';
 import { refusal } from './faults.ts';
 import { type Role, readRole, wrongScheme } from './greeting.ts';
+import { RedisPipeline } from './redis-pipeline.ts';
 
 const HEARTBEAT_MS = 1000;
 /** The wait before reconnecting doubles from this up to the heartbeat. */
@@ -37,8 +36,8 @@ function oneWay(): RingwayError {
 }
 
 /** A ping connects if need be, and proves the subscription live. Even a refusal is an answer. */
-function ping(subscriber: Pipeline<Command, Reply>): Promise<unknown> {
-  return askThrough((command) => subscriber.submit(command))('ping').catch(refusal);
+function ping({ ask }: Pick<Session, 'ask'>): Promise<unknown> {
+  return ask('ping').catch(refusal);
 }
 
 class RedisBus implements Bus {
@@ -46,11 +45,10 @@ class RedisBus implements Bus {
   readonly #listener: BusListener;
   readonly #address: NodeAddress;
   readonly #settings: StoreSettings;
-  #subscriber: Pipeline<Command, Reply>;
+  #subscriber: RedisPipeline;
   /** The subscriber with a newer login, until it takes over. */
-  #successor: Pipeline<Command, Reply> | undefined;
-  readonly #publisher: Pipeline<Command, Reply>;
-  readonly #askPublisher: Ask = askThrough((command) => this.#publisher.submit(command));
+  #successor: RedisPipeline | undefined;
+  readonly #publisher: RedisPipeline;
   /** The latest of each of the two connections. */
   readonly #sessions: { subscriber?: Session; publisher?: Session } = {};
   #state: 'starting' | 'up' | 'down' | 'closed' = 'starting';
@@ -63,16 +61,17 @@ class RedisBus implements Bus {
     this.#address = address;
     this.#settings = settings;
     this.#subscriber = this.#newSubscriber();
-    const publishing = redisProtocol(address, settings, (session) => {
-      this.#sessions.publisher = session;
-      return session.ask('ping').catch(refusal);
+    this.#publisher = new RedisPipeline(address, settings, {
+      prepare: (session) => {
+        this.#sessions.publisher = session;
+        return ping(session);
+      },
     });
-    this.#publisher = new Pipeline(publishing, settings);
     this.#beat();
   }
 
   async publish(message: string): Promise<void> {
-    await Promise.all([this.#askPublisher('publish', this.#channel, message), this.#checkRole()]);
+    await Promise.all([this.#publisher.ask('publish', this.#channel, message), this.#checkRole()]);
   }
 
   async close(): Promise<void> {
@@ -83,13 +82,12 @@ class RedisBus implements Bus {
     this.#publisher.close();
   }
 
-  #newSubscriber(): Pipeline<Command, Reply> {
-    const replace = (): Promise<void> => this.#replaceSubscriber();
-    const protocol = redisProtocol(this.#address, this.#settings, (session) => this.#subscribe(session), replace);
-    const onEnd = (error: RingwayError): void => {
-      if (subscriber === this.#subscriber) this.#goDown(error);
-    };
-    const subscriber: Pipeline<Command, Reply> = new Pipeline({ ...protocol, onEnd }, this.#settings);
+  #newSubscriber(): RedisPipeline {
+    const subscriber: RedisPipeline = new RedisPipeline(this.#address, this.#settings, {
+      prepare: (session) => this.#subscribe(session),
+      replace: () => this.#replaceSubscriber(),
+      onEnd: (error) => subscriber === this.#subscriber && this.#goDown(error),
+    });
     return subscriber;
   }
 
@@ -129,7 +127,7 @@ class RedisBus implements Bus {
 
   /** A connection outlives a failover, so both are ended: the server's name may lead to its successor by now. */
   async #checkRole(): Promise<void> {
-    if (!isOneWay(await readRole(this.#askPublisher))) return;
+    if (!isOneWay(await readRole(this.#publisher.ask))) return;
     const fault = oneWay();
     for (const session of Object.values(this.#sessions)) session.end(fault);
     const { name } = this.#settings;

@@ -1,9 +1,8 @@
 import type { NodeAddress, StoreSettings } from '@ringway/contract';
-import { Pipeline } from '@ringway/wire';
-import { askThrough } from './command.ts';
-import { redisProtocol, type Session } from './driver.ts';
+import type { Session } from './driver.ts';
 import { CONDITIONAL_PUTS, TIMED_PUTS } from './folds.ts';
 import { PROBE_KEYS } from './greeting.ts';
+import { RedisPipeline } from './redis-pipeline.ts';
 
 /** A process is busy enough to gain by folding once a write to the socket has this many puts by script. */
 const WORTHWHILE_PUTS = 8;
@@ -29,12 +28,12 @@ export function foldPutsIfDirect(session: Session, address: NodeAddress, setting
 /** Whether the server sees this process's own port, and lets a script have any two keys. */
 async function isDirect({ socket }: Session, address: NodeAddress, settings: StoreSettings): Promise<boolean> {
   let ownPort: number | undefined;
-  const protocol = redisProtocol(address, settings, async (session) => {
+  const prepare = async (session: Session): Promise<void> => {
     ownPort = session.socket.localPort;
-  });
-  const pipeline = new Pipeline(protocol, settings);
+  };
+  const pipeline = new RedisPipeline(address, settings, { prepare });
+  const { ask } = pipeline;
   const close = (): void => pipeline.close();
-  const ask = askThrough((command) => pipeline.submit(command));
   socket.once('close', close);
   try {
     const [client] = await Promise.all([ask('client', 'info'), ask('eval', 'return 1', '2', ...PROBE_KEYS)]);

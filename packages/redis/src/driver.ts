@@ -1,15 +1,6 @@
 import type { Socket } from 'node:net';
 import { type Clock, type NodeAddress, RingwayError, type StoreSettings } from '@ringway/contract';
-import {
-  type Driver,
-  type Link,
-  type Login,
-  type LoginSource,
-  Output,
-  openSocket,
-  type Protocol,
-  suspectTls,
-} from '@ringway/wire';
+import { type Driver, type Link, type Login, type LoginSource, Output, openSocket, type Protocol } from '@ringway/wire';
 import { type Redis, ReplyError } from 'ioredis';
 import { clientOn } from './client.ts';
 import { type Ask, askThrough, type Command, Inquiry, type Reply } from './command.ts';
@@ -42,45 +33,32 @@ export interface Session {
   onMessage(listener: (message: string) => void): void;
 }
 
-/** `replace` is for a subscriber, which cannot log in again. It is called when the login has changed. */
-export function redisProtocol(
-  address: NodeAddress,
-  settings: StoreSettings,
-  prepare: (session: Session) => Promise<unknown>,
-  replace?: () => Promise<void>,
-): Protocol<Command, Reply> {
-  return {
-    open: (link) => new RedisDriver(address, settings, prepare, link, replace),
-    suspects: suspectTls(address, settings, 'rediss'),
-  };
+/** What the owner of a pipeline does with its connections. */
+export interface Hooks extends Pick<Protocol<Command, Reply>, 'onFlush' | 'onEnd'> {
+  /** Runs on each new connection, ahead of the callers' requests. */
+  prepare(session: Session): Promise<unknown>;
+  /** For a subscriber, which cannot log in again. It is called when the login has changed. */
+  readonly replace?: () => Promise<void>;
 }
 
-class RedisDriver implements Driver<Command, Reply> {
+export class RedisDriver implements Driver<Command, Reply> {
   readonly socket: Socket;
   /** Redis answers an MGET only when it has run all of it. */
   readonly requestsPerWrite = MAX_MGET_KEYS;
   readonly #address: NodeAddress;
-  readonly #prepare: (session: Session) => Promise<unknown>;
+  readonly #hooks: Hooks;
   readonly #link: Link<Command, Reply>;
   readonly #clock: Clock;
-  readonly #replace: (() => Promise<void>) | undefined;
   readonly #client: Redis;
   readonly #clientReady: Promise<void>;
   #folds: Fold[] = [];
   readonly #onWrite: ((commands: readonly Command[]) => void)[] = [];
   #spokeRedis = false;
 
-  constructor(
-    address: NodeAddress,
-    settings: StoreSettings,
-    prepare: (session: Session) => Promise<unknown>,
-    link: Link<Command, Reply>,
-    replace: (() => Promise<void>) | undefined,
-  ) {
+  constructor(address: NodeAddress, settings: StoreSettings, hooks: Hooks, link: Link<Command, Reply>) {
     this.#clock = settings.clock;
-    this.#replace = replace;
     this.#address = address;
-    this.#prepare = prepare;
+    this.#hooks = hooks;
     this.#link = link;
     this.socket = openSocket(address, settings);
     const { client, ready } = clientOn(this.socket, address);
@@ -94,7 +72,7 @@ class RedisDriver implements Driver<Command, Reply> {
     const submit = (command: Command): void => this.#link.write([command]);
     const ask = askThrough(submit);
     await this.#logIn(ask, this.#address);
-    await this.#prepare({
+    await this.#hooks.prepare({
       socket: this.socket,
       ask,
       inquire: askThrough(submit, Inquiry),
@@ -133,7 +111,7 @@ class RedisDriver implements Driver<Command, Reply> {
 
   async #logIn(ask: Ask, source: LoginSource): Promise<void> {
     const askLogin = (from: LoginSource): Promise<Login> => this.#link.askLogin(from);
-    const stopRenewing = await logIn({ ask, askLogin, clock: this.#clock, replace: this.#replace }, source);
+    const stopRenewing = await logIn({ ask, askLogin, clock: this.#clock, replace: this.#hooks.replace }, source);
     if (this.socket.destroyed) stopRenewing();
     else this.socket.once('close', stopRenewing);
   }

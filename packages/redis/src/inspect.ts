@@ -1,9 +1,9 @@
 import { type NodeAddress, RingwayError, SERVER_NOTE_KEY, type StoreSettings } from '@ringway/contract';
-import { measureRoundTripMs, Pipeline } from '@ringway/wire';
-import { type Ask, askThrough, type Reply } from './command.ts';
-import { redisProtocol } from './driver.ts';
+import { measureRoundTripMs } from '@ringway/wire';
+import type { Ask, Reply } from './command.ts';
 import { refusal } from './faults.ts';
 import { PROBE_KEYS, selectDatabase } from './greeting.ts';
+import { RedisPipeline } from './redis-pipeline.ts';
 import { READ_RUN_ID } from './scripts.ts';
 
 const CONFIG_NAMES = ['maxmemory-policy', 'save', 'appendonly', 'proto-max-bulk-len'];
@@ -23,11 +23,8 @@ export interface RedisFacts {
 
 /** Asks a server about itself, on a connection of its own. It writes nothing, and accepts a cluster node. */
 export async function inspectRedis(address: NodeAddress, settings: StoreSettings): Promise<RedisFacts> {
-  const pipeline = new Pipeline(
-    redisProtocol(address, settings, async () => {}),
-    settings,
-  );
-  const ask = askThrough((command) => pipeline.submit(command));
+  const pipeline = new RedisPipeline(address, settings, { prepare: async () => {} });
+  const { ask } = pipeline;
   try {
     const ping = (): Promise<unknown> => ask('ping').catch(refusal);
     await ping();

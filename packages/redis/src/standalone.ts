@@ -1,11 +1,11 @@
 import type { NodeAddress, ServerWatcher, StoreSettings, TimedStore, WatchedStore } from '@ringway/contract';
-import { Pipeline } from '@ringway/wire';
 import type { Command } from './command.ts';
 import { DemotionWatch } from './demotion.ts';
 import { foldPutsIfDirect } from './directness.ts';
-import { redisProtocol, type Session } from './driver.ts';
+import type { Session } from './driver.ts';
 import { READS } from './folds.ts';
 import { probeFolding, selectDatabase } from './greeting.ts';
+import { RedisPipeline } from './redis-pipeline.ts';
 import { ServerCheck } from './server-check.ts';
 import { ServerClock } from './server-clock.ts';
 import { RedisStore } from './store.ts';
@@ -16,7 +16,7 @@ export function createRedisStore(address: NodeAddress, settings: StoreSettings):
   const serverClock = new ServerClock(settings.timeoutMs);
   let check: ServerCheck | undefined;
   let latest: Session | undefined;
-  const protocol = redisProtocol(address, settings, async (session) => {
+  const prepare = async (session: Session): Promise<void> => {
     latest = session;
     session.onWrite(serverClock.stamp);
     await selectDatabase(session.ask, address);
@@ -29,7 +29,7 @@ export function createRedisStore(address: NodeAddress, settings: StoreSettings):
       foldPutsIfDirect(session, address, settings);
     }
     await (checked ?? demotion.greet(session.submit));
-  });
+  };
   const onFlush = (sendFirst: (command: Command) => void): void => {
     if (settings.client) (check ?? demotion).noteUse(sendFirst);
   };
@@ -37,8 +37,8 @@ export function createRedisStore(address: NodeAddress, settings: StoreSettings):
     store.doubtScripts();
     serverClock.noteLost(unanswered);
   };
-  const pipeline = new Pipeline({ ...protocol, onFlush, onEnd }, settings);
-  const submit = (command: Command): void => pipeline.submit(command);
+  const pipeline = new RedisPipeline(address, settings, { prepare, onFlush, onEnd });
+  const submit = pipeline.send;
   const store: RedisStore = new RedisStore(settings, {
     submit,
     takesMget: (keyCount) => pipeline.takesInBulk(keyCount) && latest?.folds(READS) === true,

@@ -1,10 +1,9 @@
 import { performance } from 'node:perf_hooks';
 import { PROBE_KEY, RingwayError } from '@ringway/contract';
-import { Pipeline } from '@ringway/wire';
-import { type Argument, type Command, Inquiry, type Reply } from '../command.ts';
-import { redisProtocol } from '../driver.ts';
+import type { Ask } from '../command.ts';
 import { groupFault, isUnknownCommand, outOfStep } from '../faults.ts';
 import { selectDatabase } from '../greeting.ts';
+import { RedisPipeline } from '../redis-pipeline.ts';
 import { LEAVE_TRACE } from '../scripts.ts';
 import type { Access } from './access.ts';
 import { isRedirect } from './redirect.ts';
@@ -16,8 +15,8 @@ const SERVER_TICK_MS = 100;
 
 /** What a barrier needs from its primary. */
 export interface BarrierHost {
-  /** Sends on the connection that carries the callers' requests. */
-  submit(command: Command): void;
+  /** Asks on the connection that carries the callers' requests. */
+  readonly inquire: Ask;
   /** Resolves once the list of replicas is as good as can be had, and says whether it is recent. */
   listReplicas(): boolean | Promise<boolean>;
   onLag(): void;
@@ -37,7 +36,7 @@ export class Barrier {
   readonly replicas = new ReplicaCount();
   readonly #host: BarrierHost;
   readonly #name: string;
-  readonly #pipeline: Pipeline<Command, Reply>;
+  readonly #pipeline: RedisPipeline;
   readonly #waitMs: number;
   readonly #isCluster: boolean;
   #next: (Round & { readonly slots: Set<number> }) | undefined;
@@ -50,8 +49,8 @@ export class Barrier {
     this.#isCluster = address.group?.kind === 'cluster';
     this.#name = settings.name;
     this.#waitMs = Math.ceil(Math.max(timeoutMs - SERVER_TICK_MS, timeoutMs / 2));
-    const protocol = redisProtocol(address, settings, ({ ask }) => selectDatabase(ask, address));
-    this.#pipeline = new Pipeline(protocol, { ...settings, timeoutMs: this.#waitMs + 2 * SERVER_TICK_MS });
+    const patient = { ...settings, timeoutMs: this.#waitMs + 2 * SERVER_TICK_MS };
+    this.#pipeline = new RedisPipeline(address, patient, { prepare: ({ ask }) => selectDatabase(ask, address) });
   }
 
   /** Gives the round that has not begun yet, for a request in `slot` that the primary has just answered. */
@@ -101,7 +100,7 @@ export class Barrier {
       const [traces, before, acknowledged, info] = await Promise.all([
         Promise.all(target === undefined ? traced.map((slot) => this.#leaveTrace(slot)) : []),
         hasBystanders && target === undefined ? this.#info() : '',
-        this.#ask('wait', [String(wanted), String(leftMs)], traced.length === 0),
+        (traced.length === 0 ? this.#host : this.#pipeline).inquire('wait', String(wanted), String(leftMs)),
         this.#info(),
       ]);
       if (acknowledged instanceof Error) return this.#withoutWait(acknowledged);
@@ -123,15 +122,15 @@ export class Barrier {
 
   /** Empty if the user may not ask. */
   async #info(): Promise<string> {
-    const reply = await this.#ask('info', ['replication']);
+    const reply = await this.#pipeline.inquire('info', 'replication');
     return Buffer.isBuffer(reply) ? reply.toString() : '';
   }
 
   /** False if the slot is leaving or gone. One that is arriving needs ASKING. */
   async #leaveTrace(slot: number): Promise<boolean> {
     const [, reply] = await Promise.all([
-      this.#isCluster && this.#ask('asking', []),
-      this.#ask('eval', [LEAVE_TRACE, '1', pinnedTo(slot, PROBE_KEY)]),
+      this.#isCluster && this.#pipeline.inquire('asking'),
+      this.#pipeline.inquire('eval', LEAVE_TRACE, '1', pinnedTo(slot, PROBE_KEY)),
     ]);
     if (reply instanceof Error && !isRedirect(reply)) throw this.#fault(reply, 'eval');
     return !(reply instanceof Error);
@@ -154,12 +153,5 @@ export class Barrier {
       `${this.#name}: cannot confirm writes: ${fault.message}. ${remedy}`,
       details,
     );
-  }
-
-  #ask(name: string, args: Argument[], withCallers = false): Promise<Reply> {
-    return new Promise((resolve, reject) => {
-      const inquiry = new Inquiry(resolve, reject, name, args, (reply) => reply);
-      (withCallers ? this.#host : this.#pipeline).submit(inquiry);
-    });
   }
 }

@@ -1,13 +1,11 @@
 import { type GroupSettings, type NodeAddress, RingwayError } from '@ringway/contract';
-import { Pipeline } from '@ringway/wire';
-import { askThrough, type Command, type Reply } from '../command.ts';
-import { redisProtocol } from '../driver.ts';
+import { RedisPipeline } from '../redis-pipeline.ts';
 import { accessTo, nameOf } from './access.ts';
 import type { Endpoint, GroupKind, GroupView } from './view.ts';
 
 interface Informant {
   readonly address: NodeAddress;
-  readonly pipeline: Pipeline<Command, Reply>;
+  readonly pipeline: RedisPipeline;
 }
 
 /** The few servers that are asked about the group, each on a connection of its own. One that fails gives up its seat. */
@@ -65,11 +63,7 @@ export class Panel {
   async #askOne(name: string, server: Endpoint): Promise<GroupView | RingwayError> {
     const { address, pipeline } = this.#seated.get(name) ?? this.#seat(name, server);
     try {
-      return await this.#kind.readView(
-        askThrough((command) => pipeline.submit(command)),
-        address,
-        this.#settings,
-      );
+      return await this.#kind.readView(pipeline.ask, address, this.#settings);
     } catch (thrown) {
       this.unseat(name);
       const error = thrown as RingwayError;
@@ -83,8 +77,10 @@ export class Panel {
     const { address, settings } = accessTo(server, seed, this.#settings);
     // The login is the kind's business.
     const anonymous = { ...address, username: undefined, password: undefined, loginProviders: undefined };
-    const protocol = redisProtocol(anonymous, settings, (session) => this.#kind.greet(session, address, settings));
-    const informant = { address, pipeline: new Pipeline(protocol, settings) };
+    const pipeline = new RedisPipeline(anonymous, settings, {
+      prepare: (session) => this.#kind.greet(session, address, settings),
+    });
+    const informant = { address, pipeline };
     this.#seated.set(name, informant);
     return informant;
   }

@@ -1,22 +1,16 @@
 import { performance } from 'node:perf_hooks';
 import { type GroupSettings, type NodeAddress, RingwayError, type ServerWatcher } from '@ringway/contract';
-import { Pipeline } from '@ringway/wire';
-import type { Command, Reply } from '../command.ts';
-import { redisProtocol, type Session } from '../driver.ts';
+import type { Command } from '../command.ts';
+import type { Session } from '../driver.ts';
 import { READS } from '../folds.ts';
 import { probeFolding, readRole, selectDatabase } from '../greeting.ts';
+import { RedisPipeline } from '../redis-pipeline.ts';
 import { ServerCheck } from '../server-check.ts';
 import type { Access } from './access.ts';
 import { Barrier } from './barrier.ts';
 import { CLUSTER } from './cluster.ts';
 import type { Lookout } from './lookout.ts';
 import type { ListedReplica } from './view.ts';
-
-/** What a primary needs from its group. */
-export interface PrimaryHost {
-  readonly lookout: Lookout;
-  onConnectionEnd(): void;
-}
 
 /** One server that holds slots, or has been named in a redirect: the way to it, and the wait for its replicas. */
 export class Primary {
@@ -30,23 +24,25 @@ export class Primary {
   /** Whether the latest view lists it. If an earlier one did, that list of replicas stands, and all of them count. */
   #isListed = false;
   #check: ServerCheck | undefined;
-  readonly #pipeline: Pipeline<Command, Reply>;
+  readonly #pipeline: RedisPipeline;
 
-  constructor(access: Access, host: PrimaryHost) {
+  constructor(access: Access, lookout: Lookout, onConnectionEnd: () => void) {
     const { address, settings } = access;
-    const { lookout } = host;
     this.name = settings.name;
     this.address = address;
     this.settings = settings;
-    const protocol = redisProtocol(address, settings, async (session) => {
-      await (address.group?.kind === 'sentinel' ? prepare(session, address) : checkMember(session, access, lookout));
-      await this.#check?.greet(session);
+    const isWatchedBySentinels = address.group?.kind === 'sentinel';
+    this.#pipeline = new RedisPipeline(address, settings, {
+      prepare: async (session) => {
+        await (isWatchedBySentinels ? prepare(session, address) : checkMember(session, access, lookout));
+        await this.#check?.greet(session);
+      },
+      onFlush: (sendFirst) => this.#check?.noteUse(sendFirst),
+      onEnd: onConnectionEnd,
     });
-    const onFlush = (sendFirst: (command: Command) => void): void => this.#check?.noteUse(sendFirst);
-    this.#pipeline = new Pipeline({ ...protocol, onFlush, onEnd: () => host.onConnectionEnd() }, settings);
     const isFresh = (): boolean => this.#isListed && lookout.isFresh;
     this.barrier = new Barrier(access, {
-      submit: (command) => this.submit(command),
+      inquire: this.#pipeline.inquire,
       listReplicas: () => (this.#isListed || this.slotCount === 0 ? isFresh() : lookout.look().then(isFresh)),
       onLag: lookout.hurry,
     });
@@ -58,7 +54,7 @@ export class Primary {
 
   /** A primary that restarts before its group has given up on it stays the primary, with the keys of its snapshot. */
   watchServer(watcher: ServerWatcher, keyInShard: () => string): void {
-    const submit = (command: Command): void => this.submit(command);
+    const submit = this.#pipeline.send;
     const { clock } = this.settings;
     this.#check = new ServerCheck(watcher, { clock, database: this.address.database, submit, keyInShard });
   }

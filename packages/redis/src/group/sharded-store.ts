@@ -18,7 +18,7 @@ import { RedisStore } from '../store.ts';
 import { accessTo } from './access.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { kindOf, Lookout } from './lookout.ts';
-import { Primary, type PrimaryHost } from './primary.ts';
+import { Primary } from './primary.ts';
 import { NO_RECEIPT, Receipts } from './receipts.ts';
 import { pinnedTo } from './slot.ts';
 import { type Owner, SlotMap } from './slot-map.ts';
@@ -47,17 +47,14 @@ class RedisGroup implements ShardedStore {
     this.#settings = settings;
     this.#kind = kindOf(seed);
     this.#lookout = new Lookout(seeds, settings, { onView: (view) => this.#map.adopt(view), onStranger });
-    const host: PrimaryHost = {
-      lookout: this.#lookout,
-      onConnectionEnd: () => {
-        this.#store.doubtScripts();
-        this.#lookout.hurry();
-      },
+    const onConnectionEnd = (): void => {
+      this.#store.doubtScripts();
+      this.#lookout.hurry();
     };
     this.#map = new SlotMap(
       this.#kind.slotCount,
       connectTimeoutMs + 3 * timeoutMs,
-      (server) => new Primary(accessTo(server, seed, settings), host),
+      (server) => new Primary(accessTo(server, seed, settings), this.#lookout, onConnectionEnd),
       (moves) => onMoves(moves.map(([from, to]) => ({ from: this.#shardOf(from), to: this.#shardOf(to) }))),
     );
     this.#dispatcher = new Dispatcher(this.#kind.slotCount, {
