@@ -8,6 +8,7 @@ export * from './own-store.ts';
 export * from './quote.ts';
 export * from './sharded-store.ts';
 export * from './store.ts';
+export * from './time-limit.ts';
 export * from './timed-store.ts';
 export * from './unknown-option.ts';
 export * from './watched-store.ts';

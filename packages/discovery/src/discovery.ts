@@ -1,7 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { isIP } from 'node:net';
-import { inspect } from 'node:util';
-import { messageOf, type NodeAddress, networkClock, RingwayError } from '@ringway/contract';
+import { messageOf, type NodeAddress, networkClock, RingwayError, timeLimit } from '@ringway/contract';
 import type { DiscoveryKind } from '@ringway/options';
 import { isSocketPath, nodeName } from '@ringway/ring';
 import { addressLookUp, srvLookUp } from './dns.ts';
@@ -27,31 +26,20 @@ export function createDiscovery(
   const sources = seeds.map((seed) => seedSource(kind, seed, settings));
 
   return async (signal) => {
-    const lookup = new AbortController();
+    const lookup = timeLimit(networkClock, settings.timeoutMs, signal);
     setMaxListeners(sources.length, lookup.signal);
-    const cancel = (): void => lookup.abort(new Error('the look-up was cancelled'));
-    const cancelTimer = networkClock.setTimer(settings.timeoutMs, () =>
-      lookup.abort(new Error(`no answer within ${settings.timeoutMs} ms`)),
-    );
-    if (signal.aborted) cancel();
-    signal.addEventListener('abort', cancel);
     try {
       // One failed seed fails them all: the others' nodes alone would look like a smaller fleet.
       return distinctAndSorted((await Promise.all(sources.map((source) => source(lookup.signal)))).flat());
     } finally {
-      signal.removeEventListener('abort', cancel);
-      cancelTimer();
-      cancel();
+      lookup.lift();
+      lookup.abort();
     }
   };
 }
 
 function checkSeeds(kind: DiscoveryKind, seeds: readonly NodeAddress[]): void {
-  if (!Object.hasOwn(LOOK_UPS, kind)) {
-    const kinds = Object.keys(LOOK_UPS).join(', ');
-    throw new RingwayError('INVALID_OPTION', `Unknown kind of discovery ${inspect(kind)}; use one of ${kinds}`);
-  }
-  if (seeds.length === 0 || seeds.some(({ backend, host }) => backend === 'memory' || isSocketPath(host))) {
+  if (seeds.some(({ backend, host }) => backend === 'memory' || isSocketPath(host))) {
     throw new RingwayError('INVALID_OPTION', 'Discovery needs a URL with host names, not memory:// or socket paths');
   }
   if (kind === 'elasticache' && seeds.some(({ backend }) => backend !== 'memcached')) {

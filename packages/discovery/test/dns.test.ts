@@ -206,7 +206,6 @@ describe('SRV records', () => {
 });
 
 test.each([
-  ['consul', 'a', {}, /dns, srv, elasticache/],
   ['dns', 'memory://', {}, /host names/],
   ['srv', '/run/m.sock', {}, /host names/],
   ['elasticache', 'redis://a', {}, /memcached/],

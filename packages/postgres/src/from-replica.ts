@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Duration, networkClock, RingwayError } from '@ringway/contract';
+import { type Duration, networkClock, RingwayError, timeLimit } from '@ringway/contract';
 import { abortable } from '@ringway/core';
 import { aFunction, CALL_READERS, finiteDuration, readOptions } from '@ringway/options';
 import type { Pool, PoolClient } from 'pg';
@@ -89,11 +89,7 @@ async function caughtUp(
   maxWaitMs: number,
   given: AbortSignal | undefined,
 ): Promise<CheckedOut | RingwayError> {
-  const wait = new AbortController();
-  const giveUp = (): void => wait.abort();
-  const { signal } = wait;
-  const cancelTimer = networkClock.setTimer(maxWaitMs, giveUp);
-  given?.addEventListener('abort', giveUp);
+  const { signal, lift } = timeLimit(networkClock, maxWaitMs, given);
   let standby: CheckedOut | undefined;
   let isAsking = false;
   let flushFailure: RingwayError | undefined;
@@ -119,8 +115,7 @@ async function caughtUp(
     if (signal.aborted) return new RingwayError('TIMEOUT', `The replica did not catch up within ${maxWaitMs} ms`);
     return databaseError('The replica failed', error);
   } finally {
-    cancelTimer();
-    given?.removeEventListener('abort', giveUp);
+    lift();
   }
 }
 

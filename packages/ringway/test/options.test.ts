@@ -117,6 +117,7 @@ describe('a refusal', () => {
     [{ filter: { capacity: 1e12 } }, /split the namespace/],
     [{ local: { max: 10 } }, /'max' is not an option of local/],
     [{ local: { policy: 'best' } }, /policy/],
+    [{ discover: 'consul' }, /dns, srv, elasticache/],
     [{ since: new Date() }, /^since is no longer an option.*deploy the new URL/],
     [{ previous: 'memory://' }, /^previous is no longer an option/],
     [{ phase: 'switch' }, /^phase is no longer an option/],

@@ -1,4 +1,4 @@
-import { type CancelTimer, type Clock, messageOf, type NodeAddress, RingwayError } from '@ringway/contract';
+import { type CancelTimer, type Clock, messageOf, type NodeAddress, RingwayError, timeLimit } from '@ringway/contract';
 import { abortable, type Emitter } from '@ringway/core';
 import { createDiscovery, type Discover } from '@ringway/discovery';
 import { type Configuration, DEFAULTS, type DiscoverFunction } from '@ringway/options';
@@ -69,16 +69,12 @@ export class Follower {
   }
 
   async #ask(discover: DiscoverFunction, stop: AbortSignal): Promise<NodeAddress[]> {
-    const abort = new AbortController();
-    const giveUp = (): void => abort.abort(new Error(`no answer within ${LOOK_UP_TIMEOUT_MS} ms`));
-    const cancel = this.#clock.setTimer(LOOK_UP_TIMEOUT_MS, giveUp);
-    stop.addEventListener('abort', giveUp);
+    const { signal, lift } = timeLimit(this.#clock, LOOK_UP_TIMEOUT_MS, stop);
     try {
-      const url = await abortable((async () => discover({ signal: abort.signal }))(), abort.signal);
+      const url = await abortable((async () => discover({ signal }))(), signal);
       return readNodes(this.#configuration, url, 'discovered', this.#configuration.nodes[0] as NodeAddress).nodes;
     } finally {
-      cancel();
-      stop.removeEventListener('abort', giveUp);
+      lift();
     }
   }
 
