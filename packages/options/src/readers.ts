@@ -26,19 +26,17 @@ export function findOption(readers: Readers, typed: string): string | undefined 
   return Object.keys(readers).find((name) => name.toLowerCase() === plain);
 }
 
-const removed = new WeakSet<Reader<unknown>>();
-
-/** Stands in the place of an option that is gone, and refuses it. `why` also says what to write instead. */
-export function removedOption(why: string): Reader<never> {
-  const reader: Reader<never> = (_value, name) => {
-    throw new RingwayError('INVALID_OPTION', `${name} is no longer an option: ${why}`);
-  };
-  removed.add(reader);
-  return reader;
+/** Stands in the place of the options with which a deployment once walked a change through its phases. */
+export function removed(_value: unknown, name: string): never {
+  throw new RingwayError(
+    'INVALID_OPTION',
+    `${name} is no longer an option: the fleet's record runs the phases of a change. ` +
+      'Leave out previous, phase and since, and deploy the new URL with coordinate on, or run ringway reshard',
+  );
 }
 
 function offered(readers: Readers): string[] {
-  return Object.keys(readers).filter((name) => !removed.has(readers[name] as Reader<unknown>));
+  return Object.keys(readers).filter((name) => readers[name] !== removed);
 }
 
 export function invalidOption(name: string, wanted: string, value: unknown): RingwayError {

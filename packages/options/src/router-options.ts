@@ -16,7 +16,7 @@ import {
   positiveDuration,
   type Read,
   type Reader,
-  removedOption,
+  removed,
   wholeNumber,
 } from './readers.ts';
 
@@ -94,12 +94,6 @@ const HOUR_MS = 3_600_000;
 export function fleetUrl(value: unknown): FleetUrl {
   return value as FleetUrl;
 }
-
-/** Refuses an option with which a deployment once walked a change through its phases. */
-const removed = removedOption(
-  "the fleet's record runs the phases of a change. " +
-    'Leave out previous, phase and since, and deploy the new URL with coordinate on, or run ringway reshard',
-);
 
 function probeInterval(value: unknown, name: string): number {
   const intervalMs = finiteDuration(value, name);

@@ -1,5 +1,4 @@
 import { quoteValue, RingwayError } from '@ringway/contract';
-import { checkHashTag } from './hash-tag.ts';
 import { type RingNode, toMembers } from './node.ts';
 import { buildLocator, PLACEMENTS, type Placement } from './placements/index.ts';
 import { Ring } from './ring.ts';
@@ -46,7 +45,9 @@ function checkOptions(options: RingOptions): void {
   if (!PLACEMENTS.includes(placement)) {
     refuse(`placement must be one of ${PLACEMENTS.join(', ')}; got ${quoteValue(placement)}`);
   }
-  checkHashTag(hashTag);
+  if (hashTag !== undefined && !(typeof hashTag === 'string' && /^[ -~]{2}$/.test(hashTag))) {
+    refuse(`hashTag must be two ASCII characters, an opener and a closer, such as '{}'; got ${quoteValue(hashTag)}`);
+  }
   if (pointsPerWeight === undefined) return;
   if (placement !== 'ringway') refuse(`pointsPerWeight cannot be set for placement '${placement}', which fixes it`);
   if (!Number.isInteger(pointsPerWeight) || pointsPerWeight < 1) {

@@ -1,13 +1,3 @@
-import { quoteValue, RingwayError } from '@ringway/contract';
-
-export function checkHashTag(hashTag: unknown): void {
-  if (hashTag === undefined || (typeof hashTag === 'string' && /^[ -~]{2}$/.test(hashTag))) return;
-  throw new RingwayError(
-    'INVALID_OPTION',
-    `hashTag must be two ASCII characters, an opener and a closer, such as '{}'; got ${quoteValue(hashTag)}`,
-  );
-}
-
 /** The text between the first opener and the next closer, or the whole key if there is none. */
 export function taggedPart(key: string, hashTag: string): string {
   const start = key.indexOf(hashTag.charAt(0)) + 1;

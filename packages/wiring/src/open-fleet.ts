@@ -1,13 +1,6 @@
 import { type GroupSettings, RingwayError, systemClock } from '@ringway/contract';
 import { createLayout, Emitter, Fleet, type FleetSteering, type Layout } from '@ringway/core';
-import {
-  type Configuration,
-  checkCombination,
-  DEFAULTS,
-  formatFleetUrl,
-  LAYOUT_READERS,
-  type RouterSettings,
-} from '@ringway/options';
+import { type Configuration, checkCombination, DEFAULTS, formatFleetUrl, type RouterSettings } from '@ringway/options';
 import { Coordination, isCoordinated } from './coordination.ts';
 import { followTogether } from './damping.ts';
 import { defaultClock } from './default-clock.ts';
@@ -16,7 +9,7 @@ import { specOf } from './fleet-spec.ts';
 import { Follower } from './follower.ts';
 import { joinNeighbours } from './neighbours.ts';
 import { isPrivate } from './shared-memory.ts';
-import { Steering } from './steering.ts';
+import { steeringOf } from './steering.ts';
 
 export interface OpenFleet {
   readonly fleet: Fleet;
@@ -84,7 +77,7 @@ export async function openFleet(
   // What a command's host finds in DNS says where to look for the record, and must not change the fleet.
   if (coordination && isCommand) follower?.follow(async (listed) => void coordination.takeAsOwn(listed));
   else if (coordination) follower?.follow(followTogether(coordination));
-  const steering = new Steering(fleet, configuration, coordination ?? fixedFleet(fleet, configuration), () => {
+  const steering = steeringOf(fleet, configuration, coordination ?? fixedFleet(fleet, configuration), () => {
     follower?.stop();
     leave();
   });
@@ -100,6 +93,5 @@ function isOnKnownServers({ nodes, settings: { stores = {}, discover } }: Config
 async function gutterOf({ settings: { gutter, stores }, readUrl }: Configuration): Promise<Layout | undefined> {
   if (gutter === undefined) return undefined;
   const { nodes, parameters } = readUrl(gutter, 'gutter');
-  const ring = Object.entries(parameters).filter(([name]) => name in LAYOUT_READERS);
-  return createLayout(await specOf(nodes, { stores, ...Object.fromEntries(ring) }));
+  return createLayout(await specOf(nodes, { ...parameters, stores }));
 }

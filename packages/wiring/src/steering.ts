@@ -9,7 +9,6 @@ import {
   PACE_READERS,
   type RouterSettings,
   readOptions,
-  type SetNodesOptions,
 } from '@ringway/options';
 import { isBarred } from './logins.ts';
 import { refuseSameServers } from './same-servers.ts';
@@ -20,47 +19,40 @@ export interface Changer {
 }
 
 /** Turns the URLs given to a running cache into changes of its fleet. What a URL leaves out stays as it is. */
-export class Steering implements FleetSteering {
-  readonly #fleet: Fleet;
-  readonly #configuration: Configuration;
-  readonly #changer: Changer;
-  readonly #onStop: () => void;
+export function steeringOf(
+  fleet: Fleet,
+  configuration: Configuration,
+  changer: Changer,
+  onStop: () => void,
+): FleetSteering {
+  const { settings } = configuration;
   /** A node of the last URL that this process was given. */
-  #given: NodeAddress;
-  #isStopped = false;
-
-  constructor(fleet: Fleet, configuration: Configuration, changer: Changer, onStop: () => void) {
-    this.#fleet = fleet;
-    this.#configuration = configuration;
-    this.#changer = changer;
-    this.#onStop = onStop;
-    this.#given = configuration.nodes[0] as NodeAddress;
-  }
-
-  async setNodes(url: FleetUrl, options: SetNodesOptions | undefined): Promise<void> {
-    if (this.#isStopped) throw closedError();
-    const { settings } = this.#configuration;
-    const like = this.#fleet.layout.spec.nodes.find((node) => !isBarred(node)) ?? this.#given;
-    const { nodes, parameters } = readNodes(this.#configuration, url, 'setNodes', like);
-    const given = { ...readOptions(PACE_READERS, options, 'setNodes'), ...parameters };
-    for (const [name, value] of Object.entries(given)) {
-      if (name in LAYOUT_READERS || name in PACE_READERS) continue;
-      if (isDeepStrictEqual(value, settings[name as keyof RouterSettings])) continue;
-      const live = Object.keys(LAYOUT_READERS).join(', ');
-      throw new RingwayError('INVALID_OPTION', `${name} cannot change while running; the nodes, ${live} can`);
-    }
-    checkBackup({ ...settings, ...given });
-    const { layout, route } = this.#fleet;
-    const primaries = route.nodes.filter(({ id }) => id === layout.topology.members[0]?.id).map(({ name }) => name);
-    refuseSameServers(layout.spec.nodes, nodes, primaries);
-    this.#given = nodes[0] as NodeAddress;
-    await this.#changer.change(nodes, given);
-  }
-
-  stop(): void {
-    this.#isStopped = true;
-    this.#onStop();
-  }
+  let lastGiven = configuration.nodes[0] as NodeAddress;
+  let isStopped = false;
+  return {
+    async setNodes(url, options) {
+      if (isStopped) throw closedError();
+      const { layout, route } = fleet;
+      const like = layout.spec.nodes.find((node) => !isBarred(node)) ?? lastGiven;
+      const { nodes, parameters } = readNodes(configuration, url, 'setNodes', like);
+      const given = { ...readOptions(PACE_READERS, options, 'setNodes'), ...parameters };
+      for (const [name, value] of Object.entries(given)) {
+        if (name in LAYOUT_READERS || name in PACE_READERS) continue;
+        if (isDeepStrictEqual(value, settings[name as keyof RouterSettings])) continue;
+        const live = Object.keys(LAYOUT_READERS).join(', ');
+        throw new RingwayError('INVALID_OPTION', `${name} cannot change while running; the nodes, ${live} can`);
+      }
+      checkBackup({ ...settings, ...given });
+      const primaries = route.nodes.filter(({ id }) => id === layout.topology.members[0]?.id).map(({ name }) => name);
+      refuseSameServers(layout.spec.nodes, nodes, primaries);
+      lastGiven = nodes[0] as NodeAddress;
+      await changer.change(nodes, given);
+    },
+    stop() {
+      isStopped = true;
+      onStop();
+    },
+  };
 }
 
 /** Reads a URL for a running fleet. A bare list of hosts means more nodes `like` the ones that it has. */
