@@ -2,11 +2,12 @@ import { DEFAULTS, formatFleetUrl } from '@ringway/options';
 import { storeSettingsOf } from '@ringway/wiring';
 import type { Context } from '../command.ts';
 import { urlOrDefault } from '../fleet/arguments.ts';
+import { type ConnectionFlags, withConnection } from '../fleet/connection.ts';
 import { expandGroups } from '../fleet/groups.ts';
 import { readUrl } from '../fleet/read-url.ts';
 import { readRecord } from '../fleet/record.ts';
 import { showRecord } from '../fleet/record-report.ts';
-import { type ConnectionFlags, labelOf, listServers, visitAll } from '../fleet/servers.ts';
+import { labelOf, listServers, visitAll } from '../fleet/servers.ts';
 import { bytes, count, counted, UNKNOWN } from '../terminal/figures.ts';
 import type { Column, Terminal, Text } from '../terminal/terminal.ts';
 import { type Examination, examine } from './examine.ts';
@@ -42,17 +43,19 @@ const REDIS_COLUMNS: readonly Column<Examination>[] = [
 
 export async function doctor(url: string | undefined, flags: DoctorFlags, context: Context): Promise<void> {
   const { terminal } = context;
-  const configuration = readUrl(urlOrDefault(url, context));
-  const { settings } = configuration;
-  const listed = await listServers(configuration, flags);
+  const inUrl = readUrl(urlOrDefault(url, context));
+  const configuration = await withConnection(inUrl, flags, context);
+  const listed = await listServers(configuration);
   const servers = await expandGroups(listed);
+  // The nodes are judged by the application's timeout, and not by this command's.
+  const { settings } = inUrl;
   const demands = {
     timeoutMs: storeSettingsOf(settings).timeoutMs,
     maxValueBytes: Math.min(settings.maxValueBytes ?? DEFAULTS.maxValueBytes, settings.chunkBytes ?? Infinity),
     readOnly: flags.readOnly === true,
   };
   const nodes = await visitAll(servers, (server) => examine(server, demands));
-  const record = await readRecord(configuration, listed, context);
+  const record = await readRecord(configuration, listed);
   const ok = nodes.every(({ status }) => status !== 'failure');
   const addresses = servers.filter(({ role }) => role === 'fleet').map(({ address }) => address);
   const discovered = settings.discover && formatFleetUrl(addresses);

@@ -1,13 +1,13 @@
 import { RingwayError } from '@ringway/contract';
 import { type Cache, Keyspace } from '@ringway/core';
 import { CACHE_READERS, type CacheOptions, readConfiguration } from '@ringway/options';
-import { isCoordinated } from '@ringway/wiring';
 import type { Context } from '../command.ts';
 import { UsageError } from '../usage-error.ts';
-import { type CacheConfiguration, environmentSecret, readUrl } from './read-url.ts';
+import { type ConnectionFlags, withConnection } from './connection.ts';
+import { type CacheConfiguration, readUrl } from './read-url.ts';
 import { readRecord } from './record.ts';
 import { complaintsOf } from './record-report.ts';
-import { type ConnectionFlags, listServers, readTls, type Server, timeoutOf } from './servers.ts';
+import { listServers, type Server } from './servers.ts';
 
 export interface ApplicationFlags extends ConnectionFlags {
   readonly prefix?: string;
@@ -37,21 +37,13 @@ export async function readApplication(
     const [first, second] = [flags[name], inUrl.settings[name]];
     if (first && second && first !== second) throw new UsageError(`--${name} differs from the URL's ${name}. Give one`);
   }
-  const timeout = timeoutOf(inUrl, flags);
-  const { prefix, bus, ca, cert, key } = flags;
-  const options = {
-    ...own,
-    prefix,
-    bus,
-    tls: (ca ?? cert ?? key) === undefined ? undefined : await readTls(flags),
-    fleetSecret: isCoordinated(inUrl.settings, 'cache') ? environmentSecret(context) : undefined,
-  };
-  const configuration = readConfiguration(CACHE_READERS, url, options, 'a cache');
+  const { prefix, bus } = flags;
+  const configuration = readConfiguration(CACHE_READERS, url, { ...own, prefix, bus }, 'a cache');
   if (configuration.nodes[0]?.backend === 'memory') {
     throw new RingwayError('INVALID_URL', 'memory:// lives inside each process, where no command can reach it');
   }
-  // Given as options, these would lose to the URL's parameters.
-  return { ...configuration, settings: { ...configuration.settings, timeout, local: false } };
+  // Given as an option, this would lose to the URL's parameter.
+  return withConnection({ ...configuration, settings: { ...configuration.settings, local: false } }, flags, context);
 }
 
 /** Refuses a visit that would reach nothing of the application's. */
@@ -63,8 +55,8 @@ export async function prepareVisit(url: string, flags: ApplicationFlags, context
     above.push(keyspace);
     keyspace = keyspace.child(name);
   }
-  const servers = await listServers(configuration, flags);
-  await checkRecord(configuration, servers, context);
+  const servers = await listServers(configuration);
+  await checkRecord(configuration, servers);
   return { configuration, servers, keyspace, above };
 }
 
@@ -85,13 +77,9 @@ export function whereElse({ namespace = [] }: ApplicationFlags): string {
 }
 
 /** Throws if the record is not for this command, or if the URL names one that does not exist. Else its own list will do. */
-async function checkRecord(
-  configuration: CacheConfiguration,
-  servers: readonly Server[],
-  context: Context,
-): Promise<void> {
+async function checkRecord(configuration: CacheConfiguration, servers: readonly Server[]): Promise<void> {
   const { coordinate, discover } = configuration.settings;
-  const report = await readRecord(configuration, servers, context);
+  const report = await readRecord(configuration, servers);
   if (!report || report.found) return;
   const isAbsent = report.copies.every(({ standing }) => standing === 'missing' || standing === 'silent');
   if (isAbsent && !(coordinate ?? discover)) return;

@@ -1,9 +1,8 @@
 import { BUS_CHANNELS, busChannel } from '@ringway/contract';
-import { parseFleetUrl } from '@ringway/options';
 import { isSocketPath } from '@ringway/ring';
 import type { Fault } from '../command.ts';
 import { expandGroups } from './groups.ts';
-import type { CacheConfiguration } from './read-url.ts';
+import { type CacheConfiguration, nodesOf } from './read-url.ts';
 import { type Server, visitAll } from './servers.ts';
 
 const KEPT = "Local tiers keep their copies until the tier's ttl ends";
@@ -12,8 +11,8 @@ const KEPT = "Local tiers keep their copies until the tier's ttl ends";
  * Looks for signs that the application's local tiers will not hear of a purge. It must run before this process
  * subscribes, or it would find itself.
  */
-export async function checkListeners({ settings }: CacheConfiguration, servers: readonly Server[]): Promise<Fault[]> {
-  const { bus, prefix } = settings;
+export async function checkListeners(configuration: CacheConfiguration, servers: readonly Server[]): Promise<Fault[]> {
+  const { bus, prefix } = configuration.settings;
   const redis = await expandGroups(servers.filter(({ address }) => address.backend === 'redis'));
   const asked = redis.filter(({ membership }) => membership?.part !== 'sentinel');
   const heard = await visitAll(asked, channelsOn);
@@ -25,7 +24,7 @@ export async function checkListeners({ settings }: CacheConfiguration, servers: 
     const message = `Processes listen to a bus on ${server.name}, and were not told. ${KEPT}. Run this again with --bus.`;
     return [{ code: 'BUS_FORGOTTEN', message }];
   }
-  const channel = busChannel(parseFleetUrl(bus).nodes[0]?.database ?? 0, prefix);
+  const channel = busChannel(nodesOf('bus', configuration)[0]?.database ?? 0, prefix);
   if (heard.some((channels) => channels?.includes(channel) ?? true)) return [];
   const others = [...new Set(heard.flat())].slice(0, 5);
   const elsewhere = others.length > 0 ? ` Some listen on ${others.join(', ')}.` : '';

@@ -1,18 +1,25 @@
-import { RingwayError } from '@ringway/contract';
+import { type NodeAddress, RingwayError } from '@ringway/contract';
 import type { Fleet } from '@ringway/core';
-import { CACHE_READERS, type CacheSettings, type Configuration, readConfiguration } from '@ringway/options';
+import {
+  CACHE_READERS,
+  type CacheSettings,
+  type Configuration,
+  parseFleetUrl,
+  readConfiguration,
+} from '@ringway/options';
 import { openFleet } from '@ringway/wiring';
-import type { Context } from '../command.ts';
 import { withStandIns } from './stand-in.ts';
 
 export type CacheConfiguration = Configuration<CacheSettings>;
 
-export function environmentSecret({ io }: Context): string | undefined {
-  return io.env.RINGWAY_FLEET_SECRET?.trim() || undefined;
-}
-
 export function readUrl(url: string): CacheConfiguration {
   return readConfiguration(CACHE_READERS, url, undefined, 'a cache');
+}
+
+/** The nodes of the gutter or the bus, if there is one. */
+export function nodesOf(role: 'gutter' | 'bus', { settings }: CacheConfiguration): NodeAddress[] {
+  const url = settings[role];
+  return url === undefined ? [] : parseFleetUrl(url, { what: role }).nodes;
 }
 
 /**

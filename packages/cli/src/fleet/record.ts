@@ -1,8 +1,7 @@
 import { type NodeAddress, SERVER_NOTE_KEY } from '@ringway/contract';
 import { type Fleet, type FleetRecord, parseNote } from '@ringway/core';
 import { Coordination, isCoordinated, openFleet } from '@ringway/wiring';
-import type { Context } from '../command.ts';
-import { type CacheConfiguration, environmentSecret } from './read-url.ts';
+import type { CacheConfiguration } from './read-url.ts';
 import { type NodeNote, type RecordReport, reportOf } from './record-report.ts';
 import type { Server } from './servers.ts';
 
@@ -22,27 +21,17 @@ export interface OpenRecord {
 export async function openRecord(
   configuration: CacheConfiguration,
   servers: readonly Server[],
-  context: Context,
   willWrite = false,
 ): Promise<OpenRecord> {
+  const { settings } = configuration;
   const listed = servers.filter(({ role }) => role === 'fleet');
-  const nodes = configuration.settings.discover ? listed.map(({ address }) => address) : configuration.nodes;
-  const { timeoutMs, connectTimeoutMs, tls: firstTls } = (listed[0] as Server).settings;
-  // Each node brings its own name.
-  const { servername: _, ...tls } = firstTls ?? {};
-  const settings = {
-    ...configuration.settings,
-    timeout: timeoutMs,
-    connectTimeout: connectTimeoutMs,
-    tls,
-    fleetSecret: configuration.settings.fleetSecret ?? environmentSecret(context),
-  };
+  const nodes = settings.discover ? listed.map(({ address }) => address) : configuration.nodes;
   const still = { ...settings, discover: undefined, coordinate: false };
   const { fleet } = await openFleet({ ...configuration, nodes, settings: still }, willWrite ? 'cache' : 'router');
   // The report names each node that fails.
   fleet.events.on('error', () => {});
   fleet.events.open();
-  const coordination = new Coordination(fleet, { ...configuration, nodes, settings }, nodes);
+  const coordination = new Coordination(fleet, { ...configuration, nodes }, nodes);
   async function read(): Promise<{ record: FleetRecord | undefined; report: RecordReport }> {
     const isWatched = !nodes[0]?.group && !settings.trustRestarts;
     const [inspection, notes] = await Promise.all([
@@ -66,9 +55,8 @@ async function readNotes({ route }: Fleet): Promise<NodeNote[]> {
 export async function readRecord(
   configuration: CacheConfiguration,
   servers: readonly Server[],
-  context: Context,
 ): Promise<RecordReport | undefined> {
   if (!isCoordinated(configuration.settings, 'cache') || configuration.nodes[0]?.backend === 'memory') return undefined;
-  const open = await openRecord(configuration, servers, context);
+  const open = await openRecord(configuration, servers);
   return (await open.read().finally(open.close)).report;
 }

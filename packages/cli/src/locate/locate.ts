@@ -2,8 +2,9 @@ import { type Fleet, Keyspace } from '@ringway/core';
 import { checkKey } from '@ringway/options';
 import type { Context } from '../command.ts';
 import { type KeyFlags, missingKeys, splitArguments } from '../fleet/arguments.ts';
+import { type ConnectionFlags, withConnection } from '../fleet/connection.ts';
 import { readUrl, refuseDiscovery, withFleet } from '../fleet/read-url.ts';
-import { type ConnectionFlags, listServers } from '../fleet/servers.ts';
+import { listServers } from '../fleet/servers.ts';
 import type { Column } from '../terminal/terminal.ts';
 import { type FindShard, type Holders, shardFinders } from './shards.ts';
 
@@ -22,13 +23,13 @@ export async function locate(
 ): Promise<void> {
   const { url, keys } = splitArguments(args, flags, context);
   if (keys.length === 0) throw missingKeys();
-  const configuration = readUrl(url);
+  const configuration = await withConnection(readUrl(url), flags, context);
   refuseDiscovery(configuration);
   for (const key of keys) checkKey(key);
   const { prefix } = configuration.settings;
   const namespaces = flags.namespace ?? (prefix === undefined ? undefined : []);
   const keyspace = namespaces?.reduce((parent, name) => parent.child(name), Keyspace.root(prefix));
-  const groups = await shardFinders(await listServers(configuration, flags));
+  const groups = await shardFinders(await listServers(configuration));
   const { wireKey } = await import('@ringway/memcached');
   const locations = await withFleet(configuration, (fleet) =>
     keys.map((key) => {

@@ -36,7 +36,7 @@ export async function relay(args: readonly string[], flags: RelayFlags, context:
   const stopping = stopSignalOf(context);
   // Unlike a purge, a relay may be the first process to start, and so have to wait for discovery.
   if (!configuration.settings.discover) {
-    const servers = await listServers(configuration, flags);
+    const servers = await listServers(configuration);
     for (const { code, message } of await checkListeners(configuration, servers)) log.warn(code, message);
   }
   const cache = await openCache(configuration, true);

@@ -2,10 +2,11 @@ import { writeFile } from 'node:fs/promises';
 import { messageOf } from '@ringway/contract';
 import type { Context } from '../command.ts';
 import { chooseUrls } from '../fleet/arguments.ts';
+import { type ConnectionFlags, withConnection } from '../fleet/connection.ts';
 import { readUrl } from '../fleet/read-url.ts';
 import { readRecord } from '../fleet/record.ts';
 import { showRecord } from '../fleet/record-report.ts';
-import { type ConnectionFlags, listServers } from '../fleet/servers.ts';
+import { listServers } from '../fleet/servers.ts';
 import { drawChange } from '../picture/picture.ts';
 import { percent, UNKNOWN } from '../terminal/figures.ts';
 import type { Column, Terminal, Text } from '../terminal/terminal.ts';
@@ -47,8 +48,8 @@ export async function plan(urls: readonly string[], flags: PlanFlags, context: C
     });
   }
   const nodes = [...change.nodes.values()];
-  const running = readUrl(fromUrl);
-  const record = flags.record && (await readRecord(running, await listServers(running, flags), context));
+  const running = flags.record && (await withConnection(readUrl(fromUrl), flags, context));
+  const record = running && (await readRecord(running, await listServers(running)));
   terminal.report({ moved: change.moved, exact: change.exact, nodes, steps, notes, ...(record && { record }) }, () => {
     terminal.table(nodes, COLUMNS);
     terminal.line();

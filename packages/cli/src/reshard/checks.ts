@@ -5,7 +5,7 @@ import { nodeName } from '@ringway/ring';
 import { refuseSameServers, ringOf } from '@ringway/wiring';
 import { askShards } from '../fleet/groups.ts';
 import type { CacheConfiguration } from '../fleet/read-url.ts';
-import { type ConnectionFlags, listServers, type Server } from '../fleet/servers.ts';
+import { listServers, type Server } from '../fleet/servers.ts';
 import { standInName } from '../fleet/stand-in.ts';
 
 /** Settings that say which record is meant, or which a change by the record cannot alter. */
@@ -36,7 +36,7 @@ export function checkLogins(
   current: readonly NodeAddress[],
   own: readonly NodeAddress[],
   next: readonly NodeAddress[],
-  { isSigned, hasCertificate }: { readonly isSigned: boolean; readonly hasCertificate: boolean },
+  { fleetSecret, tls }: CacheConfiguration['settings'],
 ): void {
   const known = new Set(current.map(nodeId));
   const added = next.find((node) => !known.has(nodeId(node)));
@@ -46,7 +46,7 @@ export function checkLogins(
   const kin = own.filter(({ backend }) => backend === added.backend);
   // A password that all the nodes share vouches for the new hosts.
   const canVouch = kin.some(({ password }) => password);
-  if (!isSigned && !canVouch && (hasCertificate || [...kin, added].some(hasLogin))) {
+  if (!fleetSecret && !canVouch && (tls?.cert || [...kin, added].some(hasLogin))) {
     refuse(
       `The processes would not send their login to ${nodeName(added)}, since the record is not signed. ` +
         'Give them and this command a fleetSecret, or name the new hosts to each with setNodes or discovery',
@@ -65,19 +65,20 @@ export async function checkOtherServers(
   current: readonly NodeAddress[],
   from: CacheConfiguration,
   to: CacheConfiguration,
-  flags: ConnectionFlags,
 ): Promise<void> {
   // A FROM_URL that is out of date says nothing about the current fleet's servers.
   const isCurrent = from.nodes[0]?.group && standInName(from.nodes) === standInName(current);
-  const [old, next] = await Promise.all([isCurrent ? membersOf(from, flags) : [], membersOf(to, flags)]);
+  const { timeout, connectTimeout, tls } = from.settings;
+  const target = { ...to, settings: { ...to.settings, timeout, connectTimeout, tls } };
+  const [old, next] = await Promise.all([isCurrent ? membersOf(from) : [], membersOf(target)]);
   refuseSameServers(current, to.nodes, old);
   refuseSameServers(to.nodes, current, next);
 }
 
 /** The primaries and replicas of a group. One that does not answer is left to the check of the new nodes. */
-async function membersOf(configuration: CacheConfiguration, flags: ConnectionFlags): Promise<string[]> {
+async function membersOf(configuration: CacheConfiguration): Promise<string[]> {
   if (!configuration.nodes[0]?.group) return [];
-  const [group] = await listServers(configuration, flags);
+  const [group] = await listServers(configuration);
   const shards = await askShards(configuration.nodes, group as Server).catch(() => []);
   return shards.flatMap(({ primary, replicas }) => [primary, ...replicas]).map(({ address }) => nodeName(address));
 }

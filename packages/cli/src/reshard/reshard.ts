@@ -13,10 +13,11 @@ import {
 import { PACE_READERS, parseFleetUrl } from '@ringway/options';
 import type { Context } from '../command.ts';
 import { chooseUrls } from '../fleet/arguments.ts';
-import { type CacheConfiguration, environmentSecret, readUrl } from '../fleet/read-url.ts';
+import { type ConnectionFlags, withConnection } from '../fleet/connection.ts';
+import { type CacheConfiguration, readUrl } from '../fleet/read-url.ts';
 import { type OpenRecord, openRecord } from '../fleet/record.ts';
 import { complaintsOf, namesIn, noticesOf, type RecordReport } from '../fleet/record-report.ts';
-import { type ConnectionFlags, listServers } from '../fleet/servers.ts';
+import { listServers } from '../fleet/servers.ts';
 import { timeOfDay } from '../terminal/figures.ts';
 import type { Terminal } from '../terminal/terminal.ts';
 import { changeIn, checkLogins, checkOtherServers, checkUrls } from './checks.ts';
@@ -33,13 +34,14 @@ const PHASES = {
 
 export async function reshard(urls: readonly string[], flags: ReshardFlags, context: Context): Promise<void> {
   const { terminal } = context;
-  const [from, to] = chooseUrls('reshard', urls, context).map(readUrl) as [CacheConfiguration, CacheConfiguration];
-  checkUrls(from, to);
+  const [old, to] = chooseUrls('reshard', urls, context).map(readUrl) as [CacheConfiguration, CacheConfiguration];
+  checkUrls(old, to);
+  const from = await withConnection(old, flags, context);
   const given = changeIn(to);
   if (flags.switchFor !== undefined) given.switchFor = PACE_READERS.switchFor(flags.switchFor, '--switch-for');
-  const { open, record, report } = await findRecord(from, flags, context);
+  const { open, record, report } = await findRecord(from);
   try {
-    const proposal = await prepare(open, record, { from, to, given }, flags, context);
+    const proposal = await prepare(open, record, from, to, given);
     terminal.aside(`From ${urlOfList(readFleet(record))}`);
     terminal.aside(`To   ${urlOfList(proposal)}`);
     for (const [label, text] of noticesOf(report)) terminal.aside(`${label}: ${text}`);
@@ -62,16 +64,15 @@ export async function reshard(urls: readonly string[], flags: ReshardFlags, cont
 async function prepare(
   open: OpenRecord,
   record: FleetRecord,
-  { from, to, given }: Record<'from' | 'to', CacheConfiguration> & { given: CacheConfiguration['settings'] },
-  flags: ReshardFlags,
-  context: Context,
+  from: CacheConfiguration,
+  to: CacheConfiguration,
+  given: CacheConfiguration['settings'],
 ): Promise<Proposal> {
   const { coordination, nodes } = open;
-  const isSigned = Boolean(from.settings.fleetSecret ?? environmentSecret(context));
   const current = [readFleet(record), destination(record)].flatMap(({ url }) => parseFleetUrl(url).nodes);
-  checkLogins(current, nodes, to.nodes, { isSigned, hasCertificate: flags.cert !== undefined });
+  checkLogins(current, nodes, to.nodes, from.settings);
   const next = withLoginOf(nodes, to);
-  await checkOtherServers(parseFleetUrl(readFleet(record).url).nodes, from, { ...to, nodes: next }, flags);
+  await checkOtherServers(parseFleetUrl(readFleet(record).url).nodes, from, { ...to, nodes: next });
   const proposal = coordination.proposalOf(next, given);
   if (!coordination.isNamed && proposal.ring !== destination(record).ring) {
     const message =
@@ -91,14 +92,12 @@ function withLoginOf([own]: OpenRecord['nodes'], { nodes }: CacheConfiguration):
 /** A URL without `coordinate` may belong to processes that discover their nodes, whose record has another name. */
 async function findRecord(
   from: CacheConfiguration,
-  flags: ReshardFlags,
-  context: Context,
 ): Promise<{ open: OpenRecord; record: FleetRecord; report: RecordReport }> {
-  const servers = await listServers(from, flags);
+  const servers = await listServers(from);
   const complaints = new Set<string>();
   const { coordinate, discover = 'dns' } = from.settings;
   for (const naming of coordinate === undefined ? [{ coordinate: true }, { discover }] : [{}]) {
-    const open = await openRecord({ ...from, settings: { ...from.settings, ...naming } }, servers, context, true);
+    const open = await openRecord({ ...from, settings: { ...from.settings, ...naming } }, servers, true);
     const { record, report } = await open.read();
     if (record) return { open, record, report };
     await open.close();

@@ -3,11 +3,12 @@ import { RingwayError } from '@ringway/contract';
 import { wholeNumber } from '@ringway/options';
 import type { Context } from '../command.ts';
 import { urlOrDefault } from '../fleet/arguments.ts';
+import { type ConnectionFlags, withConnection } from '../fleet/connection.ts';
 import { expandGroups } from '../fleet/groups.ts';
 import { readUrl } from '../fleet/read-url.ts';
 import { readRecord } from '../fleet/record.ts';
 import { showRecord } from '../fleet/record-report.ts';
-import { type ConnectionFlags, labelOf, listServers, type Server, visitAll } from '../fleet/servers.ts';
+import { labelOf, listServers, type Server, visitAll } from '../fleet/servers.ts';
 import { readPause } from '../input/pause.ts';
 import { bytes, count, percent, timeOfDay, UNKNOWN } from '../terminal/figures.ts';
 import type { Column, Terminal, Text } from '../terminal/terminal.ts';
@@ -41,8 +42,8 @@ const COLUMNS: readonly Column<Row>[] = [
 export async function stats(url: string | undefined, flags: StatsFlags, context: Context): Promise<void> {
   const { terminal } = context;
   const { rounds, intervalMs } = readPace(flags);
-  const configuration = readUrl(urlOrDefault(url, context));
-  const everyServer = await listServers(configuration, flags);
+  const configuration = await withConnection(readUrl(urlOrDefault(url, context)), flags, context);
+  const everyServer = await listServers(configuration);
   const servers = everyServer.filter(({ role, address }) => role !== 'bus' && address.backend !== 'memory');
   if (servers.length === 0) {
     throw new RingwayError('INVALID_URL', 'memory:// lives inside each process; call cache.stats() there instead');
@@ -54,7 +55,7 @@ export async function stats(url: string | undefined, flags: StatsFlags, context:
     const at = Date.now();
     const samples = await sampleAll();
     const round = summarize(samples, earlier?.samples);
-    const record = await readRecord(configuration, everyServer, context);
+    const record = await readRecord(configuration, everyServer);
     const ok = samples.every(({ error }) => !error);
     const time = new Date(at).toISOString();
     const periodMs = earlier && at - earlier.at;
