@@ -1,4 +1,4 @@
-import { invalid } from './fleet/checks.ts';
+import { invalidOption } from '@ringway/options';
 import { type Fleet, type FleetOptions, startSeparateServers } from './fleet/fleet.ts';
 import type { ClusterFleet, ClusterFleetOptions, SentinelFleet, SentinelFleetOptions } from './replicated/api.ts';
 import { startCluster } from './replicated/cluster/fleet.ts';
@@ -42,6 +42,6 @@ export async function startFleet(
     case 'redis+sentinel':
       return startSentinelGroup(options);
     default:
-      throw invalid("backend must be 'memcached', 'redis', 'redis+cluster' or 'redis+sentinel'", backend);
+      throw invalidOption('backend', "'memcached', 'redis', 'redis+cluster' or 'redis+sentinel'", backend);
   }
 }

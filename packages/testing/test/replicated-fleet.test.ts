@@ -108,7 +108,7 @@ test.each([
   [{ backend: 'redis+cluster', shards: 2, autoFailover: true }, 'needs 3 shards'],
   [{ backend: 'redis+cluster', downAfter: 'soon' }, 'downAfter must be'],
   [{ backend: 'redis+cluster', tls: {} }, 'tls must be true or false'],
-  [{ backend: 'redis+cluster', login: 'hunter2' }, "a password that is not empty; got 'string'"],
+  [{ backend: 'redis+cluster', login: 'hunter2' }, 'a password that is not empty; got text'],
   [{ backend: 'redis+sentinel', sentinels: 0 }, 'sentinels must be'],
   [{ backend: 'redis+sentinel', name: 'a\nport 1' }, 'name must be one word'],
   [{ backend: 'redis+sentinel', sentinelLogin: { username: 'a b', password: 'c' } }, 'sentinelLogin.username must be'],

@@ -1,6 +1,7 @@
+import { wholeNumber } from '@ringway/options';
 import { reservePort } from '../port.ts';
-import { checkedArgs, checkedCount, refuseStrays } from './checks.ts';
 import { createNode, type FleetNode, type OwnedNode } from './node.ts';
+import { readFleetOptions } from './options.ts';
 import { chooseRuntime } from './runtime.ts';
 import type { FleetBackend, FleetRuntime } from './server.ts';
 
@@ -33,10 +34,8 @@ export interface Fleet extends AsyncDisposable {
 }
 
 export async function startSeparateServers(options: FleetOptions): Promise<Fleet> {
-  refuseStrays(options, ['nodes']);
   const { backend } = options;
-  const count = checkedCount('nodes', options.nodes ?? 1, 1, MAX_NODES);
-  const args = checkedArgs(options.args);
+  const { nodes: count = 1, args = [] } = readFleetOptions({ nodes: wholeNumber(1, MAX_NODES) }, options);
   const { runtime, startServer } = await chooseRuntime(backend, options.runtime);
   const owned: OwnedNode[] = [];
   let nodes: readonly FleetNode[] = [];

@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
-import { inspect, promisify } from 'node:util';
-import { messageOf, RingwayError } from '@ringway/contract';
+import { promisify } from 'node:util';
+import { messageOf } from '@ringway/contract';
+import { invalidOption } from '@ringway/options';
 import { launcherOf } from './container-server.ts';
 import { connectEngine } from './engine.ts';
 import { programOf, startProcess } from './process-server.ts';
@@ -30,8 +31,7 @@ function candidates(asked: string | undefined): FleetRuntime[] {
   const forced = asked ?? process.env.RINGWAY_FLEET_RUNTIME?.trim().toLowerCase();
   if (!forced) return ['containers', 'processes'];
   if (forced === 'containers' || forced === 'processes') return [forced];
-  const name = asked ? 'runtime' : 'RINGWAY_FLEET_RUNTIME';
-  throw new RingwayError('INVALID_OPTION', `${name} must be 'containers' or 'processes'; got ${inspect(forced)}`);
+  throw invalidOption(asked ? 'runtime' : 'RINGWAY_FLEET_RUNTIME', "'containers' or 'processes'", forced);
 }
 
 async function findProgram(backend: FleetBackend): Promise<Launcher> {

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { connect, createServer, type Socket } from 'node:net';
-import { inspect } from 'node:util';
-import { RingwayError } from '@ringway/contract';
+import { wrongKind } from '@ringway/options';
 import { LOOPBACK, reservePort } from '../port.ts';
 import { type Flow, Valve } from './valve.ts';
 
@@ -55,10 +54,7 @@ interface Link {
 /** Starts a TCP proxy on a loopback port, in front of `target`. */
 export async function startProxy(target: ProxyTarget): Promise<FaultProxy> {
   if (!target?.host || !Number.isInteger(target.port)) {
-    throw new RingwayError(
-      'INVALID_OPTION',
-      `startProxy takes a node, or { host, port }; got ${inspect(typeof target)}`,
-    );
+    throw wrongKind('The target of startProxy', 'a node, or { host, port }', target);
   }
   const { port, release: releasePort } = await reservePort();
   const address = `${LOOPBACK}:${port}`;

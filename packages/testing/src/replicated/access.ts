@@ -26,11 +26,7 @@ export class Access {
   readonly tls: { readonly ca: string } | undefined;
   readonly #certificate: Certificate | undefined;
 
-  static async create(tls: boolean): Promise<Access> {
-    return new Access(tls ? await createCertificate() : undefined);
-  }
-
-  private constructor(certificate: Certificate | undefined) {
+  constructor(certificate: Certificate | undefined) {
     this.#certificate = certificate;
     this.tls = certificate && { ca: certificate.cert };
   }
@@ -69,7 +65,7 @@ function userLine(username: string, password: string): string {
   return `user ${username} on #${createHash('sha256').update(password).digest('hex')} ~* &* +@all`;
 }
 
-async function createCertificate(): Promise<Certificate> {
+export async function createCertificate(): Promise<Certificate> {
   const directory = await mkdtemp(join(tmpdir(), 'ringway-'));
   const request = 'req -x509 -newkey rsa:2048 -nodes -days 30 -subj /CN=ringway-fleet -keyout key -out cert -addext';
   try {

@@ -1,29 +1,14 @@
 import { ADMIN, WATCHER } from './access.ts';
-import type { RedisServer } from './redis-server.ts';
+import { RedisServer } from './redis-server.ts';
 import { NEVER_MS } from './settings.ts';
 
 /** A primary or a replica, with the fault that the test has put on its replication. */
-export class Member {
+export class Member extends RedisServer {
   fault: 'lagging' | 'detached' | 'deposed' | undefined;
-  readonly server: RedisServer;
-  readonly #password: string;
-
-  constructor(server: RedisServer, password: string) {
-    this.server = server;
-    this.#password = password;
-  }
-
-  get address(): string {
-    return this.server.node.address;
-  }
-
-  get port(): number {
-    return this.server.node.port;
-  }
 
   /** Whether it answers, and hears from its peers. */
   get inTouch(): boolean {
-    return this.server.state === 'running' && this.fault !== 'deposed';
+    return this.state === 'running' && this.fault !== 'deposed';
   }
 
   /** The lines of configuration that every primary and replica has. */
@@ -31,7 +16,7 @@ export class Member {
     return [
       'save ""',
       `masteruser ${ADMIN}`,
-      `masterauth ${this.#password}`,
+      `masterauth ${this.access.password}`,
       // A diskless first copy waits for more replicas, and then up to a second for an acknowledgement.
       'repl-diskless-sync no',
       // A cluster hides a replica until something has been replicated to it.
@@ -44,19 +29,19 @@ export class Member {
    * behind it, so that one is refused instead.
    */
   async lag(): Promise<void> {
-    await this.server.run(`ACL SETUSER ${WATCHER} -publish`, `CLIENT PAUSE ${NEVER_MS} WRITE`);
+    await this.run(`ACL SETUSER ${WATCHER} -publish`, `CLIENT PAUSE ${NEVER_MS} WRITE`);
     this.fault ??= 'lagging';
   }
 
   /** The link is closed before a pause ends, which discards the writes that it held. */
   async detach(): Promise<void> {
-    await this.server.run('CONFIG SET masterauth detached', 'CLIENT KILL TYPE master', 'CLIENT UNPAUSE');
+    await this.run('CONFIG SET masterauth detached', 'CLIENT KILL TYPE master', 'CLIENT UNPAUSE');
     this.fault = 'detached';
   }
 
   /** Undoes `lag` and `detach`. */
   async mend(): Promise<void> {
-    await this.server.run(`CONFIG SET masterauth ${this.#password}`, 'CLIENT UNPAUSE', `ACL SETUSER ${WATCHER} +@all`);
+    await this.run(`CONFIG SET masterauth ${this.access.password}`, 'CLIENT UNPAUSE', `ACL SETUSER ${WATCHER} +@all`);
     this.fault = undefined;
   }
 }

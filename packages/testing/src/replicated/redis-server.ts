@@ -12,17 +12,25 @@ export class RedisServer {
   /** Its name among its peers, which outlasts a restart. */
   readonly id: string = randomBytes(20).toString('hex');
   readonly node: RedisNode;
+  readonly access: Access;
   readonly #owned: OwnedNode;
-  readonly #access: Access;
 
   constructor(owned: OwnedNode, access: Access, login: FleetLogin | undefined) {
     this.#owned = owned;
-    this.#access = access;
+    this.access = access;
     this.node = {
       ...owned.node,
       url: access.urlOf('', login, [owned.node.address]),
       command: (name, ...args) => this.converse((client) => client.call(name, ...args)),
     };
+  }
+
+  get address(): string {
+    return this.node.address;
+  }
+
+  get port(): number {
+    return this.node.port;
   }
 
   get state(): OwnedNode['state'] {
@@ -38,8 +46,8 @@ export class RedisServer {
       host,
       port,
       username: ADMIN,
-      password: this.#access.password,
-      ...(this.#access.tls && { tls: { ...this.#access.tls } }),
+      password: this.access.password,
+      ...(this.access.tls && { tls: { ...this.access.tls } }),
       protocol: 2,
       lazyConnect: true,
       enableReadyCheck: false,

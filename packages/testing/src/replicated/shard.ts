@@ -1,9 +1,12 @@
-import { invalid } from '../fleet/checks.ts';
+import { oneOf, readOptions } from '@ringway/options';
 import type { FailoverOptions, FleetShard, ShardNode } from './api.ts';
 import type { Member } from './member.ts';
 import { waitFor } from './wait.ts';
 
-const FATES = ['killed', 'deposed', 'demoted'];
+const FAILOVER_READERS = {
+  oldPrimary: oneOf(['killed', 'deposed', 'demoted']),
+  to: (node: unknown) => node as ShardNode,
+};
 
 /** Whoever decides which node is a primary: the cluster, or the sentinels. */
 export interface Authority {
@@ -31,7 +34,7 @@ export class Shard {
     this.#authority = authority;
     this.#nodes = new Map(members.map((member) => [member, this.#createNode(member)]));
     const nodeOf = (member: Member): ShardNode => this.#nodes.get(member) as ShardNode;
-    const inState = (state: string): ShardNode[] => members.filter(({ server }) => server.state === state).map(nodeOf);
+    const inState = (state: string): ShardNode[] => members.filter((member) => member.state === state).map(nodeOf);
     const shard = this;
     this.api = {
       get primary() {
@@ -41,7 +44,7 @@ export class Shard {
         return shard.replicas.map(nodeOf);
       },
       nodes: members.map(nodeOf),
-      failover: async (options) => nodeOf(await this.#failover({ ...options })),
+      failover: async (options) => nodeOf(await this.#failover(options)),
       freeze: async () => void (await Promise.all(inState('running').map((node) => node.freeze()))),
       thaw: async () => void (await Promise.all(inState('frozen').map((node) => node.thaw()))),
     };
@@ -54,7 +57,7 @@ export class Shard {
   /** Learns which member is the primary. Gives `true` if the sound replicas are in step with it, or else what is amiss. */
   async observe(autoFailover: boolean): Promise<true | string> {
     const members = this.members.filter((member) => member.inTouch);
-    const reports = await Promise.all(members.map(({ server }) => server.replication()));
+    const reports = await Promise.all(members.map((member) => member.replication()));
     const [primary, rival] = members.filter((_, index) => reports[index]?.role === 'master');
     if (!primary) return !autoFailover || members.length === 0 || `nothing has replaced ${this.primary.address}`;
     if (rival) return `both ${primary.address} and ${rival.address} are primaries`;
@@ -69,8 +72,8 @@ export class Shard {
   }
 
   async #isInStep(replica: Member): Promise<boolean> {
-    const ahead = await this.primary.server.replication();
-    const behind = await replica.server.replication();
+    const ahead = await this.primary.replication();
+    const behind = await replica.replication();
     return (
       Object.values(ahead).some((field) => field?.includes(`,port=${replica.port},state=online`)) &&
       behind.master_link_status === 'up' &&
@@ -79,10 +82,8 @@ export class Shard {
     );
   }
 
-  async #failover({ oldPrimary = 'killed', to, ...unknown }: FailoverOptions): Promise<Member> {
-    const [stray] = Object.keys(unknown);
-    if (stray) throw invalid('The options of failover are oldPrimary and to', stray);
-    if (!FATES.includes(oldPrimary)) throw invalid("oldPrimary must be 'killed', 'deposed' or 'demoted'", oldPrimary);
+  async #failover(options: FailoverOptions | undefined): Promise<Member> {
+    const { oldPrimary = 'killed', to } = readOptions(FAILOVER_READERS, options, 'failover');
     const old = this.primary;
     const candidates = this.replicas.filter((member) => member.inTouch);
     const successor = candidates.find((member) => !to || this.#nodes.get(member) === to);
@@ -97,7 +98,7 @@ export class Shard {
     await Promise.all(behind.map((member) => member.detach()));
 
     await this.#authority.promote(this, successor, async () => {
-      if (oldPrimary === 'killed') await old.server.node.kill();
+      if (oldPrimary === 'killed') await old.node.kill();
       if (oldPrimary !== 'deposed') return;
       await this.#authority.isolate(old);
       old.fault = 'deposed';
@@ -108,7 +109,7 @@ export class Shard {
     for (const member of behind) {
       await waitFor(
         `${member.address} to leave ${old.address}`,
-        async () => (await member.server.replication()).master_port !== `${old.port}`,
+        async () => (await member.replication()).master_port !== `${old.port}`,
       );
       await member.mend();
     }
@@ -117,7 +118,7 @@ export class Shard {
   }
 
   #createNode(member: Member): ShardNode {
-    const { node } = member.server;
+    const { node } = member;
     const asReplica = async (fault: 'lag' | 'detach'): Promise<void> => {
       if (member === this.primary || member.fault === 'deposed')
         throw new Error(`Cannot ${fault} node ${node.address}: it is not a replica`);

@@ -1,8 +1,7 @@
 import { LOOPBACK } from '../../port.ts';
-import { settle } from '../fleet.ts';
-import { Member } from '../member.ts';
-import { NEVER_MS, type Settings } from '../settings.ts';
-import { type Authority, Shard } from '../shard.ts';
+import type { Member } from '../member.ts';
+import { NEVER_MS } from '../settings.ts';
+import type { Authority, Shard } from '../shard.ts';
 import type { Site, Startup } from '../site.ts';
 import { waitFor } from '../wait.ts';
 import { formatTable, type NodeRow, parseTable, SLOTS, slotsIn } from './node-table.ts';
@@ -16,16 +15,15 @@ type Claim = Pick<NodeRow, 'epoch' | 'ranges'>;
 
 /** The nodes of a Redis Cluster, and what they tell each other. */
 export class Cluster implements Authority {
-  readonly shards: Shard[] = [];
+  readonly shards: readonly Shard[];
   readonly #site: Site;
-  readonly #settings: Settings;
   readonly #busPorts = new Map<Member, number>();
   /** What each shard owned when the fleet last settled. */
   readonly #claims = new Map<Shard, Claim>();
 
-  constructor(site: Site, settings: Settings) {
+  constructor(site: Site) {
     this.#site = site;
-    this.#settings = settings;
+    this.shards = site.shards;
   }
 
   get members(): Member[] {
@@ -36,16 +34,14 @@ export class Cluster implements Authority {
   async start(full: number, empty: number): Promise<void> {
     const border = (index: number): number => Math.round((index * SLOTS) / full);
     for (let index = 0; index < full + empty; index++) {
-      const members: Member[] = [];
-      while (members.length <= this.#settings.replicas) members.push(await this.#addMember());
-      const shard = new Shard(members, this);
-      this.shards.push(shard);
+      const shard = await this.#site.addShard(this, (member) => this.#startupOf(member));
+      for (const member of shard.members) this.#busPorts.set(member, await this.#site.addInnerPort());
       this.#claims.set(shard, {
         epoch: index + 1,
         ranges: index < full ? [`${border(index)}-${border(index + 1) - 1}`] : [],
       });
     }
-    await Promise.all(this.members.map(({ server }) => server.node.restart()));
+    await Promise.all(this.members.map((member) => member.node.restart()));
     await this.settle();
   }
 
@@ -54,12 +50,12 @@ export class Cluster implements Authority {
   }
 
   settle(): Promise<void> {
-    return settle(this.#site, this.#settings, this.shards, () => this.#agreement());
+    return this.#site.settle(() => this.#agreement());
   }
 
   async promote(_shard: Shard, successor: Member, removeOld: () => Promise<void>): Promise<void> {
     await removeOld();
-    await successor.server.run('CLUSTER FAILOVER TAKEOVER');
+    await successor.run('CLUSTER FAILOVER TAKEOVER');
   }
 
   /**
@@ -69,34 +65,32 @@ export class Cluster implements Authority {
   async isolate(member: Member): Promise<void> {
     await this.#announceBusPort(member, await this.#site.addInnerPort(), NEVER_MS);
     await waitFor(`${member.address} to serve`, async () => (await viewOf(member)).serves);
-    await member.server.run(`DEBUG DROP-CLUSTER-PACKET-FILTER ${PONG}`);
+    await member.run(`DEBUG DROP-CLUSTER-PACKET-FILTER ${PONG}`);
   }
 
   async readmit(member: Member, primary: Member): Promise<void> {
-    await member.server.run('DEBUG DROP-CLUSTER-PACKET-FILTER -1');
+    await member.run('DEBUG DROP-CLUSTER-PACKET-FILTER -1');
     // It steps down before its timeout returns, or it would declare its long-silent peers failed.
     await waitFor(`${member.address} to step down`, async () => {
-      if ((await member.server.replication()).role === 'slave') return true;
+      if ((await member.replication()).role === 'slave') return true;
       await this.#greet(primary, member);
       return false;
     });
-    await this.#announceBusPort(member, this.#busPortOf(member), this.#settings.downAfterMs);
+    await this.#announceBusPort(member, this.#busPortOf(member), this.#site.settings.downAfterMs);
   }
 
   async #announceBusPort(member: Member, busPort: number, thenTimeoutMs: number): Promise<void> {
-    await member.server.run(
-      `CONFIG SET cluster-announce-bus-port ${busPort} cluster-node-timeout ${HURRIED_TIMEOUT_MS}`,
-    );
+    await member.run(`CONFIG SET cluster-announce-bus-port ${busPort} cluster-node-timeout ${HURRIED_TIMEOUT_MS}`);
     await waitFor(`the peers of ${member.address} to hear from it`, async () => {
       const views = await Promise.all(this.members.filter((peer) => peer !== member && peer.inTouch).map(viewOf));
       return views.every((view) => view.rowOf(member)?.busPort === busPort);
     });
-    await member.server.run(`CONFIG SET cluster-node-timeout ${thenTimeoutMs}`);
+    await member.run(`CONFIG SET cluster-node-timeout ${thenTimeoutMs}`);
   }
 
   /** Makes `speaker` tell `listener` its role and slots now, which gossip would take seconds to do. */
   async #greet(speaker: Member, listener: Member): Promise<void> {
-    await speaker.server.run(`CLUSTER MEET ${LOOPBACK} ${listener.port} ${this.#busPortOf(listener)}`);
+    await speaker.run(`CLUSTER MEET ${LOOPBACK} ${listener.port} ${this.#busPortOf(listener)}`);
   }
 
   /** Whether every node sees each other one as that one sees itself. Those that do not are told. */
@@ -120,19 +114,12 @@ export class Cluster implements Authority {
     return finding;
   }
 
-  async #addMember(): Promise<Member> {
-    const server = await this.#site.addServer(this.#settings.login, () => this.#startupOf(member));
-    const member: Member = new Member(server, this.#site.access.password);
-    this.#busPorts.set(member, await this.#site.addInnerPort());
-    return member;
-  }
-
   #busPortOf(member: Member): number {
     return this.#busPorts.get(member) as number;
   }
 
   #startupOf(member: Member): Startup {
-    const { autoFailover, downAfterMs, tls, args } = this.#settings;
+    const { autoFailover, downAfterMs, tls, args } = this.#site.settings;
     const lines = [
       ...member.config,
       'cluster-enabled yes',
@@ -152,11 +139,11 @@ export class Cluster implements Authority {
         const { epoch, ranges } = this.#claims.get(shard) as Claim;
         const leads = each === shard.primary;
         return {
-          id: each.server.id,
+          id: each.id,
           address: each.address,
           busPort: this.#busPortOf(each),
           flags: [...(each === member ? ['myself'] : []), leads ? 'master' : 'slave'],
-          follows: leads ? '-' : shard.primary.server.id,
+          follows: leads ? '-' : shard.primary.id,
           epoch,
           ranges: leads ? ranges : [],
         };
@@ -177,15 +164,15 @@ interface View {
 }
 
 async function viewOf(member: Member): Promise<View> {
-  const [table, info, slots] = await member.server.run('CLUSTER NODES', 'CLUSTER INFO', 'CLUSTER SLOTS');
+  const [table, info, slots] = await member.run('CLUSTER NODES', 'CLUSTER INFO', 'CLUSTER SLOTS');
   const rows = parseTable(`${table}`);
   const routed = new Set((slots as unknown[]).flat(2));
   return {
     member,
     serves: `${info}`.includes('cluster_state:ok'),
     isGreeting: rows.some(({ flags }) => flags.includes('handshake')),
-    rowOf: ({ server }) => rows.find(({ id }) => id === server.id),
-    routes: ({ server }) => routed.has(server.id),
+    rowOf: ({ id }) => rows.find((row) => row.id === id),
+    routes: ({ id }) => routed.has(id),
   };
 }
 

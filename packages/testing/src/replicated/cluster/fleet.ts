@@ -1,8 +1,9 @@
-import { checkedCount, invalid } from '../../fleet/checks.ts';
+import { RingwayError } from '@ringway/contract';
+import { invalidOption, wholeNumber, wrongKind } from '@ringway/options';
+import { readFleetOptions } from '../../fleet/options.ts';
 import type { ClusterFleet, ClusterFleetOptions, ClusterShard, SlotMove } from '../api.ts';
-import { commonParts } from '../fleet.ts';
-import { settingsOf } from '../settings.ts';
-import { Site } from '../site.ts';
+import { REPLICATED_READERS } from '../settings.ts';
+import { openSite } from '../site.ts';
 import { Cluster } from './cluster.ts';
 import { SLOTS } from './node-table.ts';
 import { Transfer } from './slot-move.ts';
@@ -12,29 +13,34 @@ const MAX_SHARDS = 16;
 const DOWN_AFTER_MS = 15_000;
 const SLOTS_AT_ONCE = 1024;
 
+const READERS = { ...REPLICATED_READERS, shards: wholeNumber(1, MAX_SHARDS), emptyShards: wholeNumber(0) };
+
 export async function startCluster(options: ClusterFleetOptions): Promise<ClusterFleet> {
-  const settings = settingsOf(options, ['shards', 'emptyShards'], DOWN_AFTER_MS);
-  const full = checkedCount('shards', options.shards ?? 3, 1, MAX_SHARDS);
-  const empty = checkedCount('emptyShards', options.emptyShards ?? 0, 0, MAX_SHARDS - full);
+  const {
+    shards: full = 3,
+    emptyShards = 0,
+    downAfter = DOWN_AFTER_MS,
+    ...settings
+  } = readFleetOptions(READERS, options);
+  const empty = wholeNumber(0, MAX_SHARDS - full)(emptyShards, 'emptyShards');
   if (settings.autoFailover && full < 3)
-    throw invalid('autoFailover needs 3 shards or more, since a majority of the primaries must vote', full);
-  return Site.open(settings, async (site) => {
-    const cluster = new Cluster(site, settings);
+    throw new RingwayError(
+      'INVALID_OPTION',
+      `autoFailover needs 3 shards or more, since a majority of the primaries must vote; got ${full}`,
+    );
+  return openSite({ ...settings, downAfterMs: downAfter }, async (site) => {
+    const cluster = new Cluster(site);
     await cluster.start(full, empty);
     const seeds = cluster.members.map(({ address }) => address);
     return {
-      ...commonParts(site, cluster.shards),
-      ...slotParts(cluster, site.access.password),
+      ...slotParts(cluster),
       url: site.access.urlOf('+cluster', settings.login, seeds),
       settle: () => cluster.settle(),
     };
   });
 }
 
-function slotParts(
-  cluster: Cluster,
-  password: string,
-): Pick<ClusterFleet, 'shards' | 'slotOf' | 'shardOf' | 'moveSlots' | 'beginMove'> {
+function slotParts(cluster: Cluster): Pick<ClusterFleet, 'shards' | 'slotOf' | 'shardOf' | 'moveSlots' | 'beginMove'> {
   const shards = cluster.shards.map(
     (shard) =>
       Object.defineProperty(shard.api, 'slots', {
@@ -44,24 +50,24 @@ function slotParts(
   );
 
   async function slotOf(key: string): Promise<number> {
-    const member = cluster.members.find(({ server }) => server.state === 'running');
+    const member = cluster.members.find((member) => member.state === 'running');
     if (!member) throw new Error('Cannot ask for a slot: no node is running');
-    return (await member.server.node.command('CLUSTER', 'KEYSLOT', key)) as number;
+    return (await member.node.command('CLUSTER', 'KEYSLOT', key)) as number;
   }
 
   /** Slots that are in place already are left out. */
   function transfersOf(slots: Iterable<number>, to: ClusterShard, slotsAtOnce: number): Transfer[] {
     const target = cluster.shards[shards.indexOf(to)];
-    if (!target) throw invalid("Slots must be moved to one of the fleet's shards", typeof to);
-    if (typeof slots !== 'object') throw invalid('slots must be a list, such as [42] or shard.slots', slots);
-    const wanted = new Set(Array.from(slots, (slot) => checkedCount('A slot', slot, 0, SLOTS - 1)));
+    if (!target) throw wrongKind('The target of a move', "one of the fleet's shards", to);
+    if (typeof slots !== 'object') throw invalidOption('slots', 'a list, such as [42] or shard.slots', slots);
+    const wanted = new Set(Array.from(slots, (slot) => wholeNumber(0, SLOTS - 1)(slot, 'A slot')));
     return cluster.shards
       .filter((source) => source !== target)
       .flatMap((source) => {
         const owned = cluster.slotsOf(source).filter((slot) => wanted.has(slot));
         const transfers: Transfer[] = [];
         while (owned.length > 0)
-          transfers.push(new Transfer(owned.splice(0, slotsAtOnce), source.primary, target.primary, password));
+          transfers.push(new Transfer(owned.splice(0, slotsAtOnce), source.primary, target.primary));
         return transfers;
       });
   }
@@ -85,9 +91,9 @@ function slotParts(
       for (const transfer of transfers) await transfer.begin();
       return {
         async moveKeys(limit = Infinity) {
-          if (limit !== Infinity) checkedCount('limit', limit, 0, Number.MAX_SAFE_INTEGER);
+          const most = wholeNumber(0)(limit, 'limit');
           let moved = 0;
-          for (const transfer of transfers) moved += await transfer.moveKeys(limit - moved);
+          for (const transfer of transfers) moved += await transfer.moveKeys(most - moved);
           return moved;
         },
         async finish() {

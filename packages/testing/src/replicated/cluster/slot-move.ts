@@ -12,24 +12,23 @@ export class Transfer {
   readonly #slots: readonly number[];
   readonly #from: Member;
   readonly #to: Member;
-  readonly #password: string;
 
-  constructor(slots: readonly number[], from: Member, to: Member, password: string) {
+  constructor(slots: readonly number[], from: Member, to: Member) {
     this.#slots = slots;
     this.#from = from;
     this.#to = to;
-    this.#password = password;
   }
 
   async begin(): Promise<void> {
-    await this.#setSlots(this.#to, `IMPORTING ${this.#from.server.id}`);
-    await this.#setSlots(this.#from, `MIGRATING ${this.#to.server.id}`);
+    await this.#setSlots(this.#to, `IMPORTING ${this.#from.id}`);
+    await this.#setSlots(this.#from, `MIGRATING ${this.#to.id}`);
   }
 
   /** The old owner makes no new keys in these slots, so this ends under traffic too. */
   moveKeys(limit: number): Promise<number> {
-    const target = [LOOPBACK, this.#to.port, '', 0, MIGRATE_TIMEOUT_MS, 'REPLACE', 'AUTH2', ADMIN, this.#password];
-    return this.#from.server.converse(async (client) => {
+    const { port, access } = this.#to;
+    const target = [LOOPBACK, port, '', 0, MIGRATE_TIMEOUT_MS, 'REPLACE', 'AUTH2', ADMIN, access.password];
+    return this.#from.converse(async (client) => {
       const counts = await Promise.all(this.#slots.map((slot) => client.call('CLUSTER', 'COUNTKEYSINSLOT', slot)));
       let moved = 0;
       for (const slot of this.#slots.filter((_, index) => counts[index] !== 0)) {
@@ -52,15 +51,15 @@ export class Transfer {
   /** The new owner is told first: otherwise each of the two would send clients to the other. */
   async finish(): Promise<void> {
     await this.moveKeys(Infinity);
-    for (const member of [this.#to, this.#from]) await this.#setSlots(member, `NODE ${this.#to.server.id}`);
+    for (const member of [this.#to, this.#from]) await this.#setSlots(member, `NODE ${this.#to.id}`);
   }
 
   /** Valkey holds a connection after each command until its replicas have it, so several connections share the work. */
-  async #setSlots({ server }: Member, state: string): Promise<void> {
+  async #setSlots(member: Member, state: string): Promise<void> {
     const lines = this.#slots.map((slot) => `CLUSTER SETSLOT ${slot} ${state}`);
     await Promise.all(
       Array.from({ length: CONNECTIONS }, async () => {
-        while (lines.length > 0) await server.run(...lines.splice(0, COMMANDS_AT_ONCE));
+        while (lines.length > 0) await member.run(...lines.splice(0, COMMANDS_AT_ONCE));
       }),
     );
   }

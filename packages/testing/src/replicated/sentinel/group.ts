@@ -1,11 +1,10 @@
 import { LOOPBACK } from '../../port.ts';
 import { ADMIN, WATCHER } from '../access.ts';
 import type { FleetLogin } from '../api.ts';
-import { settle } from '../fleet.ts';
-import { Member } from '../member.ts';
-import type { RedisServer } from '../redis-server.ts';
+import type { Member } from '../member.ts';
+import { RedisServer } from '../redis-server.ts';
 import { NEVER_MS, type Settings } from '../settings.ts';
-import { type Authority, Shard } from '../shard.ts';
+import type { Authority, Shard } from '../shard.ts';
 import type { Site, Startup } from '../site.ts';
 import { waitFor } from '../wait.ts';
 
@@ -18,7 +17,7 @@ const DEFAULT_PRIORITY = '100';
 export interface GroupSettings extends Settings {
   readonly name: string;
   readonly sentinels: number;
-  readonly sentinelLogin: FleetLogin | undefined;
+  readonly sentinelLogin?: FleetLogin;
 }
 
 /** What a sentinel says about one server. */
@@ -37,20 +36,15 @@ export class SentinelGroup implements Authority {
   }
 
   async start(): Promise<void> {
-    const { replicas, sentinels, login, sentinelLogin } = this.#settings;
-    const members: Member[] = [];
-    while (members.length <= replicas) {
-      const server = await this.#site.addServer(login, () => this.#memberStartup(member));
-      const member: Member = new Member(server, this.#site.access.password);
-      members.push(member);
-    }
+    const { sentinels, sentinelLogin } = this.#settings;
+    this.shard = await this.#site.addShard(this, (member) => this.#memberStartup(member));
     while (this.sentinels.length < sentinels) {
-      const sentinel: RedisServer = await this.#site.addServer(sentinelLogin, () => this.#sentinelStartup(sentinel));
+      const owned = await this.#site.addNode(sentinelLogin, () => this.#sentinelStartup(sentinel));
+      const sentinel: RedisServer = new RedisServer(owned, this.#site.access, sentinelLogin);
       this.sentinels.push(sentinel);
     }
-    this.shard = new Shard(members, this);
-    await this.shard.primary.server.node.restart();
-    await Promise.all(this.shard.replicas.map(({ server }) => server.node.restart()));
+    await this.shard.primary.node.restart();
+    await Promise.all(this.shard.replicas.map((member) => member.node.restart()));
     await Promise.all(this.sentinels.map((sentinel) => this.restart(sentinel)));
     await this.settle();
   }
@@ -62,7 +56,7 @@ export class SentinelGroup implements Authority {
   }
 
   settle(): Promise<void> {
-    return settle(this.#site, this.#settings, [this.shard], () => this.#agreement());
+    return this.#site.settle(() => this.#agreement());
   }
 
   async promote(shard: Shard, successor: Member, removeOld: () => Promise<void>): Promise<void> {
@@ -89,8 +83,8 @@ export class SentinelGroup implements Authority {
     for (const member of [old, ...others]) if (member.inTouch) await follow(member, successor);
   }
 
-  async isolate({ server }: Member): Promise<void> {
-    await server.run(`ACL SETUSER ${WATCHER} -@all`);
+  async isolate(member: Member): Promise<void> {
+    await member.run(`ACL SETUSER ${WATCHER} -@all`);
   }
 
   readmit(member: Member, primary: Member): Promise<void> {
@@ -104,7 +98,7 @@ export class SentinelGroup implements Authority {
     await waitFor(`the sentinels to promote ${successor.address}`, async () => {
       const { primary } = await this.#viewOf(leader);
       if (primary.port !== `${old.port}`) return true;
-      if ((await successor.server.replication()).role === 'master') return true;
+      if ((await successor.replication()).role === 'master') return true;
       if (!primary.flags?.includes('failover_in_progress')) await leader.run(`SENTINEL FAILOVER ${name}`);
       return false;
     });
@@ -119,7 +113,7 @@ export class SentinelGroup implements Authority {
     const { primary, replicas } = this.shard;
     for (const sentinel of this.#running()) {
       const view = await this.#viewOf(sentinel);
-      const behind = (address: string): string => `sentinel ${sentinel.node.address} has old news of ${address}`;
+      const behind = (address: string): string => `sentinel ${sentinel.address} has old news of ${address}`;
       if (view.primary.port !== `${primary.port}`) return behind(primary.address);
       if (!primary.inTouch) continue;
       if (view.primary.flags !== 'master') return behind(primary.address);
@@ -166,23 +160,23 @@ export class SentinelGroup implements Authority {
       `failover-timeout ${name} ${FAILOVER_TIMEOUT_MS}`,
       `parallel-syncs ${name} ${this.shard.members.length}`,
       ...this.shard.replicas.map(({ port }) => `known-replica ${name} ${LOOPBACK} ${port}`),
-      ...peers.map(({ node, id }) => `known-sentinel ${name} ${LOOPBACK} ${node.port} ${id}`),
+      ...peers.map(({ port, id }) => `known-sentinel ${name} ${LOOPBACK} ${port} ${id}`),
     ];
     return { lines: lines.map((line) => `sentinel ${line}`), args: ['--sentinel'] };
   }
 }
 
-async function follow({ server }: Member, primary: Member): Promise<void> {
-  await insist(server, `REPLICAOF ${LOOPBACK} ${primary.port}`);
+function follow(member: Member, primary: Member): Promise<void> {
+  return insist(member, `REPLICAOF ${LOOPBACK} ${primary.port}`);
 }
 
-function setPriority({ server }: Member, priority: string): Promise<void> {
-  return insist(server, `CONFIG SET replica-priority ${priority}`);
+function setPriority(member: Member, priority: string): Promise<void> {
+  return insist(member, `CONFIG SET replica-priority ${priority}`);
 }
 
 /** A sentinel drops all the clients of a server whose role it changes, so a command may need to be sent again. */
 function insist(server: RedisServer, line: string): Promise<void> {
-  return waitFor(`${server.node.address} to run ${line}`, () => server.run(line).then(() => true));
+  return waitFor(`${server.address} to run ${line}`, () => server.run(line).then(() => true));
 }
 
 function reportOf(reply: unknown): Report {
