@@ -23,7 +23,7 @@ const Status = {
 
 export function binaryProtocol(address: NodeAddress, settings: StoreSettings): Protocol<Command, Response> {
   return {
-    open: (link) => new BinaryDriver(address, link),
+    open: (link) => new BinaryDriver(address, link, settings.sharesBytes === true),
     suspects: suspectTls(address, settings, 'memcacheds'),
   };
 }
@@ -33,13 +33,15 @@ class BinaryDriver implements Driver<Command, Response> {
   readonly #address: NodeAddress;
   readonly #server: SingleUseServer;
   readonly #link: Link<Command, Response>;
+  readonly #sharesBytes: boolean;
   #nextTag = 0;
   #awaitedTag = 0;
   #stats: [string, string][] = [];
 
-  constructor(address: NodeAddress, link: Link<Command, Response>) {
+  constructor(address: NodeAddress, link: Link<Command, Response>, sharesBytes: boolean) {
     if (address.tls) throw new Error('memjs has no TLS: use the meta protocol');
     this.#link = link;
+    this.#sharesBytes = sharesBytes;
     this.#address = address;
     this.#server = new SingleUseServer(address, {
       heard: (byteCount) => link.heard(byteCount),
@@ -72,7 +74,11 @@ class BinaryDriver implements Driver<Command, Response> {
     if (header.status !== Status.ok) return unmet(command, header.status);
     switch (command.verb) {
       case 'get':
-        return { bytes: Buffer.from(val), version: this.#version(header.cas), flags: flagsIn(extras) };
+        return {
+          bytes: this.#sharesBytes ? val : Buffer.from(val),
+          version: this.#version(header.cas),
+          flags: flagsIn(extras),
+        };
       case 'peek':
         return { bytes: Buffer.from(val), version: NO_VERSION };
       case 'overwrite':

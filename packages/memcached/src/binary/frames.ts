@@ -8,9 +8,10 @@ const DECREMENT = 0x06;
 /** As a counter's expiry: do not create it. */
 const MUST_EXIST = 0xffffffff;
 
+/** A read is a GETK. memcached gathers its misses with other replies, but gives each miss of a GET a write of its own. */
 const OPCODES: Partial<Record<Verb, number>> = {
-  get: 0x00,
-  peek: 0x00,
+  get: 0x0c,
+  peek: 0x0c,
   set: 0x01,
   overwrite: 0x01,
   add: 0x02,
