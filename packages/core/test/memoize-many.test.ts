@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { describe, expect, test, vi } from 'vitest';
-import { createRig, heldLoader, watch } from './rig.ts';
+import { createRig, heldLoader, keyOn, watch } from './rig.ts';
 
 const BY_ID = { keyOf: (row) => row.id };
 
@@ -21,6 +21,49 @@ test('the calls of one turn share a query for the ids that miss, and each gets i
   expect(users.map((row) => row?.id)).toEqual([1, 3, 1, undefined, 2]);
   expect(users[0]).not.toBe(users[2]);
   expect([await user(9), queries()]).toEqual([undefined, [[3], [1, 9, 2]]]);
+});
+
+describe('a batch that overtakes an earlier one', () => {
+  async function overtake() {
+    const rig = createRig('memory://a,b');
+    const find = vi.fn((ids) => new Map(ids.map((id) => [id, id])));
+    const row = (await rig.open({ timeout: 100 })).memoizeMany('rows', find);
+    const [slow, common, own] = await Promise.all([
+      keyOn({ 'a,b': 'a' }, '~rw:n:rows:'),
+      keyOn({ 'a,b': 'b' }, '~rw:n:rows:'),
+      keyOn({ 'a,b': 'b' }, '~rw:n:rows:', 'own'),
+    ]);
+    const reply = rig.holdReply({ node: 'a', op: 'get' });
+    const earlier = Promise.all([row(slow), row(common)]);
+    await vi.waitFor(() => expect(reply.isCaught()).toBe(true));
+    async function call(id) {
+      const result = watch(row(id));
+      await vi.waitFor(() =>
+        expect(rig.requests({ op: 'get', key: `~rw:n:rows:${id}` })).toHaveLength(id === own ? 1 : 2),
+      );
+      await rig.settle();
+      return result;
+    }
+    return { ...rig, slow, common, own, reply, earlier, call, queries: () => find.mock.calls.map(([ids]) => ids) };
+  }
+
+  test('shares its query for a common id, and does not wait for other ids', async () => {
+    const { slow, common, own, reply, earlier, call, queries } = await overtake();
+    const later = await call(common);
+    expect(await call(own)).toEqual({ value: own });
+    await reply.release();
+    expect([await earlier, later]).toEqual([[slow, common], { value: common }]);
+    expect(queries()).toEqual([[own], [slow, common]]);
+  });
+
+  test('waits for one timeout at most', async () => {
+    const { clock, common, reply, earlier, call } = await overtake();
+    const later = await call(common);
+    await clock.advance(100);
+    expect(later).toEqual({ value: common });
+    await reply.release();
+    await earlier;
+  });
 });
 
 test('a query gets maxBatchSize ids at most', async () => {

@@ -3,6 +3,7 @@ import type { MemoizeSettings } from '@ringway/options';
 import type { ManyLoader } from '../api.ts';
 import type { Engine } from '../engine.ts';
 import type { Terms } from '../entry/terms.ts';
+import type { RunningReads } from '../read/read.ts';
 import type { ReadTerms } from '../read/request.ts';
 import { type RunningBatch, runAsBatch, runningBatch } from '../scope/running-batch.ts';
 import type { Scope } from '../scope/scope.ts';
@@ -47,6 +48,7 @@ export class Batches {
   readonly #settings: MemoizeSettings;
   /** Those that still take calls, by transaction. A batch that crossed one's border would share uncommitted rows. */
   readonly #open = new Map<unknown, Batch>();
+  readonly #reading = new Set<RunningReads>();
 
   constructor(engine: Engine, scope: Scope, run: (ids: unknown[]) => unknown, settings: MemoizeSettings) {
     this.#engine = engine;
@@ -102,8 +104,11 @@ export class Batches {
     await new Promise<void>((resolve) => afterReading(resolve));
     if (this.#open.get(transaction) === batch) this.#open.delete(transaction);
     const calls = batch.calls.splice(0);
-    const values = this.#engine.reads.readEach(this.#scope, calls, batch.load);
+    const values = this.#engine.reads.readEach(this.#scope, calls, batch.load, [...this.#reading]);
     for (const [index, { resolve }] of calls.entries()) resolve(values.then((all) => all[index]));
-    await values.catch(() => {});
+    const reading = { names: batch.ids, ended: values.catch(() => {}) };
+    this.#reading.add(reading);
+    await reading.ended;
+    this.#reading.delete(reading);
   }
 }

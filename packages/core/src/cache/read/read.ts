@@ -3,6 +3,7 @@ import { hitsOf, mapChunks } from '../../batches.ts';
 import type { Node } from '../../node/node.ts';
 import { readAcross } from '../../route/read-across.ts';
 import { readManyAcross } from '../../route/read-many-across.ts';
+import { waitAtMost } from '../../work/wait-at-most.ts';
 import type { Loader, ManyLoader } from '../api.ts';
 import type { Context } from '../context.ts';
 import type { Entry } from '../entry/entry.ts';
@@ -27,6 +28,12 @@ import { type Batch, type Patience, Read, type ReadTerms } from './request.ts';
 
 /** A placeholder that stands for a miss lasts as long as the value that depends on it, within this limit. */
 const MAX_MISS_LIFE_MS = 24 * 3_600_000;
+
+/** A call of `readEach` that has yet to start its load. */
+export interface RunningReads {
+  readonly names: { has(name: string): boolean };
+  readonly ended: Promise<unknown>;
+}
 
 /** The path of a read. A hit is a straight line: the local tier, one request, the header, the value. */
 export class Reads {
@@ -69,11 +76,16 @@ export class Reads {
     return terms.parent ? terms.parent.follow(values) : values;
   }
 
-  /** For reads that different callers have made, each under its own `termsHere`: one loader call, and an outcome for each. */
+  /**
+   * For reads that different callers have made, each under its own `termsHere`: one loader call, and an outcome for each.
+   * If it has overtaken an `earlier` batch that asks for one of its misses, it lets that go first and shares its load.
+   * Otherwise the earlier one would need a second query for its other keys.
+   */
   async readEach(
     scope: Scope,
     calls: readonly { readonly name: string; readonly terms: ReadTerms }[],
     loadMany: ManyLoader<unknown>,
+    earlier: readonly RunningReads[],
   ): Promise<unknown[]> {
     const batch = newBatch(loadMany);
     const reads = calls.map(
@@ -82,6 +94,11 @@ export class Reads {
     const values = await mapChunks(reads, (chunk) => this.#readChunk(chunk));
     this.#misses.refresh(batch.due);
     this.#audits.start(batch.audited);
+    const overtaken = earlier.filter(({ names }) => batch.misses.some(({ name }) => names.has(name)));
+    if (overtaken.length > 0) {
+      const { clock, timeoutMs } = this.#context;
+      await waitAtMost(clock, timeoutMs, Promise.all(overtaken.map(({ ended }) => ended)));
+    }
     const missed = new Set(batch.misses);
     // The loader is tracked as its first read asks, so the strictest go first.
     const inOrder = reads
