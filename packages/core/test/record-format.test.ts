@@ -15,18 +15,22 @@ const STORED = {
 const SECRETS = { unsigned: undefined, signed: 'secret' };
 
 it.each([
-  ['unsigned', '5257464c0100', 14],
-  ['signed', '5257464c0101', 46],
-])('writes a record that is %s as its header and its deflated text', async (kind, header, textAt) => {
-  const rig = createRig('memory://a,b');
-  const cache = await rig.open({ coordinate: 'shop', fleetSecret: SECRETS[kind] });
-  watch(cache.setNodes('memory://c:1:2,a?replicas=2'));
-  await rig.clock.advance('4s');
-  const { key } = rig.requests({ op: 'put' })[0];
-  const { bytes } = await rig.node('c').get(key);
-  const text = inflateRawSync(bytes.subarray(textAt)).toString();
-  expect([key, bytes.toString('hex', 0, 6), text]).toEqual([KEY, header, TEXT]);
-});
+  ['unsigned', Infinity, '5257464c0100', 14, TEXT],
+  ['signed', Infinity, '5257464c0101', 46, TEXT],
+  ['unsigned', '30s', '5257464c0100', 14, TEXT.replace('"epoch"', '"ejects":{"afterMs":30000},"epoch"')],
+])(
+  'writes a record that is %s, under ejectAfter: %s, as its header and its deflated text',
+  async (kind, ejectAfter, header, textAt, expected) => {
+    const rig = createRig('memory://a,b');
+    const cache = await rig.open({ coordinate: 'shop', fleetSecret: SECRETS[kind], ejectAfter });
+    watch(cache.setNodes('memory://c:1:2,a?replicas=2'));
+    await rig.clock.advance('4s');
+    const { key } = rig.requests({ op: 'put' })[0];
+    const { bytes } = await rig.node('c').get(key);
+    const text = inflateRawSync(bytes.subarray(textAt)).toString();
+    expect([key, bytes.toString('hex', 0, 6), text]).toEqual([KEY, header, expected]);
+  },
+);
 
 it.each(['unsigned', 'signed'])('follows a stored record that is %s', async (kind) => {
   const rig = createRig('memory://a,c:1:2?replicas=2');

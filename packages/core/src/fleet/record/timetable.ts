@@ -27,11 +27,11 @@ export class Timetable {
     const holds = (node: Node): boolean => round.copies.holds(node, record);
     // The others may be short of a majority for good. Struck nodes that are back then count.
     const areTooFew = !(await allowsStep(round, record, (node) => isUnstruck(node) && holds(node)));
-    const unstruck = nodes.filter((node) => isUnstruck(node) || (areTooFew && holds(node)));
-    const seenAt = this.#wait.note(record, unstruck, round.copies, now.steady);
-    if (!(await isSeen(record, unstruck, round))) return record;
+    const counted = nodes.filter((node) => isUnstruck(node) || (areTooFew && holds(node)));
+    const seenAt = this.#wait.note(record, counted, round.copies, now.steady);
+    if (!(await isSeen(record, counted, round))) return record;
     this.dueAt = seenAt;
-    if (sent.steady < seenAt && !(await hasStoodForLease(record, unstruck, round, sent))) return record;
+    if (sent.steady < seenAt && !(await hasStoodForLease(record, counted, round, sent))) return record;
     if (pending) return assert(record, now.wall);
     const holders = new Map<Side, string[]>();
     for (const side of sidesOf(record)) holders.set(side, await round.members.holdersIn(side));
@@ -57,14 +57,14 @@ export async function strikeDead(record: FleetRecord, round: Round): Promise<Fle
 }
 
 /** Whether every process that renews its view lease now will find the record. */
-async function isSeen(record: FleetRecord, unstruck: readonly Node[], round: Round): Promise<boolean> {
-  const holds = (node: Node): boolean => unstruck.includes(node) && round.copies.holds(node, record);
+async function isSeen(record: FleetRecord, counted: readonly Node[], round: Round): Promise<boolean> {
+  const holds = (node: Node): boolean => counted.includes(node) && round.copies.holds(node, record);
   // A node that refused the record would go on granting leases on its older copy.
-  if (unstruck.some((node) => round.copies.on(node)?.record && !holds(node))) return false;
+  if (counted.some((node) => round.copies.on(node)?.record && !holds(node))) return false;
   // Processes that have not heard of a change look only at its old nodes.
   const old = record.phase === 'announce' ? await round.members.nodesOf(oldFleet(record) as Link) : [];
-  const staying = old.filter((node) => unstruck.includes(node));
-  return (staying.length > 0 ? staying : unstruck).some(holds) && allowsStep(round, record, holds);
+  const staying = old.filter((node) => counted.includes(node));
+  return (staying.length > 0 ? staying : counted).some(holds) && allowsStep(round, record, holds);
 }
 
 /** How long the phase is meant to last, apart from the lease that every phase takes. */

@@ -23,7 +23,7 @@ export interface Vote {
 /**
  * The processes' wishes and reports, as one round has read them. They live in an expiring key beside the record,
  * since a new revision of the record would restart every wait. They decide only when a change begins, so a vote
- * that is lost, or dated by a wrong clock, cannot cause a stale read.
+ * that is lost cannot cause a stale read.
  */
 export class Votes {
   readonly #key: string;
