@@ -5,6 +5,7 @@ export * from './duration.ts';
 export * from './errors.ts';
 export * from './event-loop.ts';
 export * from './own-store.ts';
+export * from './quick-hash.ts';
 export * from './quote.ts';
 export * from './sharded-store.ts';
 export * from './store.ts';

@@ -226,7 +226,7 @@ it('a set that tries again does not list chunks that a rival has retired', async
   const options = { ...CHUNKED, replicas: 2, ttl: '1h' };
   const [cache, rival] = [await rig.open(options), await rig.open(options)];
   const key = await keyOn({ 'a,b': 'a,b' });
-  await cache.set(key, 'first');
+  await rival.set(key, 'first');
   // The first put on b is the placeholder's, and the second the entry's.
   const placeholder = rig.holdRequest({ by: cache, node: 'b', op: 'put', key });
   const entry = rig.holdRequest({ by: cache, node: 'b', op: 'put', key });

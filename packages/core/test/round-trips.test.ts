@@ -83,6 +83,24 @@ describe('a set', () => {
       await trips(async () => expect(await other.get(key)).toBe(key));
     }
   });
+
+  it('puts no placeholder on a key that its process has stored, unless another has deleted it', async () => {
+    const { open, trips } = slowFleet();
+    const [cache, other] = [await open(), await open()];
+    const requests = () => cache.stats().nodes.reduce((sum, node) => sum + node.requests, 0);
+    async function set(value) {
+      const before = requests();
+      const cost = { trips: await trips(() => cache.set('k', value)), requests: requests() - before };
+      await trips(async () => expect(await other.get('k')).toBe(value));
+      return cost;
+    }
+    expect(await set('first')).toEqual({ trips: 2, requests: 3 });
+    expect(await set('again')).toEqual({ trips: 2, requests: 2 });
+    await trips(() => cache.delete('k'));
+    expect(await set('after its own delete')).toEqual({ trips: 2, requests: 3 });
+    await trips(() => other.delete('k'));
+    expect(await set("after the other's")).toEqual({ trips: 3, requests: 4 });
+  });
 });
 
 describe('a cold fill', () => {

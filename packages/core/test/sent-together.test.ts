@@ -53,9 +53,8 @@ it('a set of a stored key cannot land after a later delete', async () => {
   const { open, holdRequest } = createRig();
   const [cache, other] = [await open(), await open()];
   await cache.set('k', 'first');
-  const [claim, put] = [holdRequest({ op: 'put' }), holdRequest({ op: 'put' })];
+  const put = holdRequest({ op: 'put' });
   const set = cache.set('k', 'second');
-  await claim.release();
   await put.timeOut();
   expect(await set).toEqual({ confirmed: false });
   await other.delete('k');

@@ -137,10 +137,9 @@ it('is not repeated when its reply is lost: it is unconfirmed, and the key is dr
   const { open, holdReply } = createRig();
   const cache = await open();
   await cache.set('k', 5);
-  const [grip, put] = [holdReply({ op: 'put' }), holdReply({ op: 'put' })];
+  const put = holdReply({ op: 'put' });
   const change = vi.fn(increment);
   const updated = cache.update('k', change);
-  await grip.release();
   await put.timeOut();
   expect(await updated).toEqual({ value: 6, confirmed: false });
   expect(change).toHaveBeenCalledOnce();

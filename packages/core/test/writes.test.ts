@@ -72,8 +72,8 @@ describe("one process's writes of a key", () => {
     const cache = await open();
     const sets = await Promise.all(numbered(100).map((value) => cache.set('k', value)));
     expect(sets).toEqual(Array(100).fill({ confirmed: true }));
-    // Each write claims the key and then puts its value.
-    expect(requests({ op: 'put' })).toHaveLength(4);
+    // The first write claims the empty key, and each puts its value.
+    expect(requests({ op: 'put' })).toHaveLength(3);
     expect(await cache.get('k')).toBe('k99');
   });
 });

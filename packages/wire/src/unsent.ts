@@ -1,3 +1,4 @@
+import { quickHash } from '@ringway/contract';
 import { Queue } from './queue.ts';
 import type { Request } from './request.ts';
 
@@ -70,7 +71,7 @@ export class Unsent<R extends Request> {
     const { key } = request;
     const isRead = request.kind === 'read';
     if (key !== undefined && (isRead || this.#lastRead >= this.#firstNumber)) {
-      const hash = hashOf(key);
+      const hash = quickHash(key);
       const slot = this.#slotOf(key, hash);
       const read = this.#readIn(slot, key, hash);
       if (mayJoin && isRead && read) {
@@ -107,11 +108,4 @@ export class Unsent<R extends Request> {
     const read = index < 0 ? undefined : this.#queue.at(index);
     return read?.key === key ? read : undefined;
   }
-}
-
-/** FNV-1a, with its high bits folded in. */
-function hashOf(key: string): number {
-  let hash = 0x811c_9dc5 | 0;
-  for (let index = 0; index < key.length; index++) hash = Math.imul(hash ^ key.charCodeAt(index), 0x0100_0193);
-  return hash ^ (hash >>> 15);
 }

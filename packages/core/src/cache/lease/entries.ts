@@ -12,6 +12,7 @@ import { beforeRetry, MAX_CONFLICTS } from './backoff.ts';
 import { Backpressure } from './backpressure.ts';
 import { Chunks } from './chunks.ts';
 import { Clearing } from './clearing.ts';
+import { Expiries } from './expiries.ts';
 import { Hold } from './hold.ts';
 import { Lanes } from './lanes.ts';
 import { BRIEF_LEASE_MS, createPlaceholder, createUnleased, Lease } from './lease.ts';
@@ -60,6 +61,7 @@ export class Entries {
   readonly clearing: Clearing;
   readonly strays: Strays;
   readonly lanes: Lanes;
+  readonly expiries = new Expiries();
   readonly #backpressure: Backpressure;
   readonly #context: Context;
 
@@ -160,11 +162,7 @@ export class Entries {
 
   /** This process has written a value, or "does not exist". */
   noteStored(key: string, entry: Entry): void {
-    if (entry.kind <= Kind.absent) this.#context.tally.expiries.note(key, entry.expiresAt);
-  }
-
-  noteDeleted(key: string): void {
-    this.#context.tally.expiries.note(key, Infinity);
+    if (entry.kind <= Kind.absent) this.expiries.note(key, entry.expiresAt);
   }
 
   beforeRetry(conflicts: number): Promise<void> {

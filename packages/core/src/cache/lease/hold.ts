@@ -51,6 +51,20 @@ export class Hold {
     return undefined;
   }
 
+  /**
+   * `take` for a write. It first only reads a key that this process has stored, since that is probably still there.
+   * The refused placeholder would cost memcached more than the write itself.
+   */
+  static takeToWrite(entries: Entries, node: Node, key: string, placeholder: Entry): Promise<Hold | undefined> {
+    const take = (): Promise<Hold | undefined> => Hold.take(entries, node, key, placeholder);
+    if (entries.expiries.stateOf(key, placeholder.startedAt) !== 'stored') return take();
+    return node.read(
+      key,
+      (item) => (item ? new Hold(entries, node, key, item.version, Entry.parse(item.bytes)) : take()),
+      () => undefined,
+    );
+  }
+
   /** Takes the version of the key's entry, and writes nothing. Bytes that are no entry count as an empty key. */
   static async find(entries: Entries, node: Node, key: string): Promise<Hold | 'gone' | 'failed'> {
     if (!node.serving) return 'failed';

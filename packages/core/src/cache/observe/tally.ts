@@ -1,4 +1,3 @@
-import { Expiries } from './expiries.ts';
 import { HotKeys } from './hot-keys.ts';
 
 /** Namespaces may be opened for each tenant, and each count is a series in someone's metrics. */
@@ -37,7 +36,6 @@ export class Tally {
   audits = 0;
   mismatches = 0;
   readonly hotKeys: HotKeys;
-  readonly expiries = new Expiries();
   readonly #byNamespace = new Map<string | undefined, Counts>();
 
   constructor(random: () => number) {

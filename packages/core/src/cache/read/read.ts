@@ -288,7 +288,7 @@ export class Reads {
     const { tally, shutdown, fleet, clock } = this.#context;
     const { terms, batch } = read;
     const { parent } = terms;
-    tally.miss(read, reasonFor(read, seen, tally.expiries, clock.now()));
+    tally.miss(read, reasonFor(read, seen, this.#entries.expiries, clock.now()));
     if (read.loads) parent?.forgetMiss(read.key);
     const loading = read.loads && !batch ? this.#misses.load([read]) : undefined;
     shutdown.leave();

@@ -157,7 +157,7 @@ export class Invalidator {
   #forget(keys: readonly string[]): void {
     this.#acquiring.notify(keys);
     this.#marks.forget(keys);
-    for (const key of keys) this.#entries.noteDeleted(key);
+    for (const key of keys) this.#entries.expiries.forget(key);
   }
 }
 

@@ -146,7 +146,7 @@ class Attempt {
     const holds = await Promise.all(
       nodes.map((node) => {
         if (isReplaceable) return Hold.find(entries, node, key);
-        return node.accepting ? Hold.take(entries, node, key, placeholder) : undefined;
+        return node.accepting ? Hold.takeToWrite(entries, node, key, placeholder) : undefined;
       }),
     );
     const make = making instanceof Promise ? await making : making;

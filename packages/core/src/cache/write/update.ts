@@ -89,7 +89,7 @@ export class Updater {
     const isBusy = givesWay && this.#queue.isBusy(key);
     const tokens = await this.#marks.acquireAll(terms);
     const placeholder = createLingering(fleet, BRIEF_LEASE_MS, terms.loadTimeoutMs);
-    const hold = tokens && owner.serving ? await Hold.take(this.#entries, owner, key, placeholder) : undefined;
+    const hold = tokens && owner.serving ? await Hold.takeToWrite(this.#entries, owner, key, placeholder) : undefined;
     if (!tokens || !hold) {
       // An owner that has left the fleet meanwhile has not failed: the key has a new one.
       if (fleet.route.plan(key).owner !== owner) return 'conflict';
