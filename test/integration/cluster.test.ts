@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { startFleet } from 'ringway/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { newKey, newKeys, openCache, openRouter, record, statsOfNode, untilNodeIs } from './support/clients.ts';
@@ -210,4 +211,19 @@ test("each shard holds the fleet's record, so a frozen one costs only its own ke
   await traffic.round();
   await traffic.stop();
   expect(await cache.delete(keys)).toEqual(CONFIRMED);
+});
+
+test('a shard that loses the record costs only its own keys, since a cluster cannot have ejected another', async () => {
+  const group = groupOf(growing);
+  const [emptied, other] = group.shards;
+  const options = { ...WAITING, coordinate: 'emptied', ejectAfter: 200 };
+  const keys = await keysIn(group, other, 5);
+  const first = await openCache(group.url, options);
+  for (const key of keys) expect(await first.set(key, 1)).toEqual(CONFIRMED);
+  await first.close();
+  await sleep(2 * options.ejectAfter);
+  await emptied.primary.command('FLUSHALL');
+  const later = await openCache(group.url, options);
+  expect([...(await later.getMany(keys)).keys()]).toEqual(keys);
+  expect(await later.delete(keys)).toEqual(CONFIRMED);
 });

@@ -100,7 +100,9 @@ async function mayHideEjection(round: Round, record: FleetRecord, participant: P
   const isIn = (node: Node): boolean => !ejectedFrom(fleet).includes(node.id);
   const remembers = (node: Node): boolean => Boolean(copies.on(node)?.record && !copies.on(node)?.isRolledBack);
   const hasForgotten = (node: Node): boolean => copies.answers(node) && !remembers(node);
-  if (!record.ejects || nodes.length < LEAST_TO_EJECT || !nodes.some(hasForgotten)) return false;
+  if (!record.ejects || !nodes.some(hasForgotten)) return false;
+  // A group is one member, however many of its shards hold the record.
+  if ((await members.idsOf(fleet)).length < LEAST_TO_EJECT) return false;
   const mayHaveEjected = (node: Node): boolean => hasForgotten(node) || (!copies.answers(node) && isIn(node));
   for (const suspect of nodes.filter((node) => isIn(node) && participant.mayHaveMissedEjection(record, node))) {
     if (await hasMajority(round, record, fleet, (node) => node !== suspect && mayHaveEjected(node))) return true;

@@ -74,6 +74,8 @@ export class Coordinator implements View {
   #answering: readonly Node[] = [];
   /** The nodes that were silent or voted on in the round that gave the last view lease. */
   #doubted: readonly Node[] = [];
+  /** Whether the fleet of that view ejects, and has enough members for it. */
+  #mayEject = false;
   /** The first failure of a node in the last round. Nodes report their own failures. */
   #nodeFailure: RingwayError | undefined;
   /** Whether the next call renews the lease. */
@@ -324,7 +326,9 @@ export class Coordinator implements View {
       if (isMoving(record) && !this.#lease.isValid) this.record = record;
       throw noQuorum(round);
     }
-    this.#settings.directory.aliases.keepFor(await this.#members.idsOf(...sidesOf(record)));
+    const memberIds = await this.#members.idsOf(...sidesOf(record));
+    this.#settings.directory.aliases.keepFor(memberIds);
+    this.#mayEject = Boolean(record.ejects) && memberIds.length >= LEAST_TO_EJECT;
     const isVotedOn = ({ id }: Node): boolean => round.votes.all.some(({ subject }) => subject === id);
     this.#doubted = [...round.copies.silent, ...round.copies.nodes.filter(isVotedOn)];
     await this.#route(record, sent);
@@ -366,8 +370,7 @@ export class Coordinator implements View {
     const hasNews = record?.newsSince !== undefined || this.#fleet.namespaces.isUrgent;
     const isUnsettled = hasNews || this.#fleet.suspension || (record && isMoving(record)) || verdictAt < Infinity;
     const renewIfNeeded = (): void => {
-      const mayEject = record?.ejects && this.#answering.length >= LEAST_TO_EJECT;
-      const hasLostNode = mayEject && this.#answering.some((node) => !node.accepting);
+      const hasLostNode = this.#mayEject && this.#answering.some((node) => !node.accepting);
       if (isUnsettled || hasLostNode) void this.renew();
       else this.#isRenewalDue = true;
     };
