@@ -27,14 +27,14 @@ export interface RacePlan {
   readonly rounds: number;
   readonly durationMs: number;
   /** How long a new process warms up. By default for an eighth of its race, or two turns at least. */
-  readonly warmUpTurns?: number;
+  readonly warmUpMs?: number;
 }
 
 /** For a difference of a few percent. Short turns put both sides of a ratio under the same noise. */
 export const CLOSE_PACE = { rounds: 200, durationMs: 50 } as const;
 
 /** In mixed work V8 goes on compiling the rarer paths for seconds, which a server pays once and not for each call. */
-export const LONG_WARM_UP = { warmUpTurns: 15 } as const;
+export const LONG_WARM_UP = { warmUpMs: 6000 } as const;
 
 const PROFILE_ROWS = 25;
 
@@ -66,7 +66,7 @@ export async function runRace(plan: RacePlan, rig: Rig, settings: Settings): Pro
   const outcomes: (Race | Profile)[] = [];
   for (const inFlight of plan.inFlight) {
     // A warm process gets half a turn to settle.
-    const warmUpMs = (outcomes.length === 0 ? (plan.warmUpTurns ?? Math.max(2, rounds / 8)) : 0.5) * durationMs;
+    const warmUpMs = outcomes.length === 0 ? (plan.warmUpMs ?? Math.max(2, rounds / 8) * durationMs) : durationMs / 2;
     for (const { worker } of runners) await worker.call('takeTurn', { inFlight, durationMs: warmUpMs });
     const field = runners.map((runner) => ({ ...runner, samples: [] as Sample[] }));
     for (let round = 0; round < rounds; round++) {

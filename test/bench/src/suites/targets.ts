@@ -2,10 +2,13 @@ import type { Case } from '../case.ts';
 import { LONG_WARM_UP, type RacePlan, raceCase, runRace } from '../race.ts';
 import { releaseEntry } from '../rig/release.ts';
 import { PAGE_ROWS, pageJob } from './pages.ts';
-import { CACHE, MEMCACHED_CACHE, META, REDIS, ROW_PACE, row } from './rows.ts';
+import { CACHE, MEMCACHED_CACHE, META, REDIS, row } from './rows.ts';
+
+/** On a shared host one round can be twice as dear as the next, so a median needs many. */
+const PACE = { rounds: 31, durationMs: 200, ...LONG_WARM_UP } as const;
 
 function target(...given: Parameters<typeof row>): Case {
-  return raceCase({ ...row(...given), ...LONG_WARM_UP, suite: 'targets' });
+  return raceCase({ ...row(...given), ...PACE, suite: 'targets' });
 }
 
 /** No peer tracks dependencies, so the rival is an earlier release. It is built only if this case runs. */
@@ -18,8 +21,7 @@ function pageTarget(): Case {
     async run(rig, settings) {
       const plan: RacePlan = {
         ...name,
-        ...ROW_PACE,
-        ...LONG_WARM_UP,
+        ...PACE,
         backend: 'redis',
         jobs: [pageJob(ours), { ...pageJob(peer), entry: await releaseEntry('0.2.0') }],
         comparisons: [{ title, ours, peers: [peer], target: 3 }],
