@@ -1,7 +1,7 @@
 import { type NodeAddress, RingwayError, SERVER_NOTE_KEY, type StoreSettings } from '@ringway/contract';
 import { measureRoundTripMs } from '@ringway/wire';
 import type { Ask, Reply } from './command.ts';
-import { refusal } from './faults.ts';
+import { outOfStep, refusal } from './faults.ts';
 import { PROBE_KEYS, selectDatabase } from './greeting.ts';
 import { RedisPipeline } from './redis-pipeline.ts';
 import { READ_RUN_ID } from './scripts.ts';
@@ -39,6 +39,14 @@ export async function inspectRedis(address: NodeAddress, settings: StoreSettings
   } finally {
     pipeline.close();
   }
+}
+
+/** The channels that start with `prefix` and have a subscriber. It asks on a connection of its own. */
+export async function listChannels(address: NodeAddress, settings: StoreSettings, prefix: string): Promise<string[]> {
+  const pipeline = new RedisPipeline(address, settings, { prepare: async () => {} });
+  const reply = await pipeline.ask('pubsub', 'channels', `${prefix}*`).finally(() => pipeline.close());
+  if (!Array.isArray(reply)) throw outOfStep();
+  return reply.map(String);
 }
 
 /** For `catch`: some proxies hang up on a command that they do not pass. */

@@ -1,5 +1,4 @@
 import { BUS_CHANNELS, busChannel } from '@ringway/contract';
-import { isSocketPath } from '@ringway/ring';
 import type { Fault } from '../command.ts';
 import { expandGroups } from './groups.ts';
 import { type CacheConfiguration, nodesOf } from './read-url.ts';
@@ -35,25 +34,6 @@ export async function checkListeners(configuration: CacheConfiguration, servers:
 /** The buses' channels that have a subscriber; `undefined` if the server will not say. */
 async function channelsOn({ address, settings, membership }: Server): Promise<string[] | undefined> {
   if (membership?.part === 'group') return undefined;
-  const { Redis } = await import('ioredis');
-  const { host, port, family, username, password } = address;
-  const client = new Redis({
-    ...(isSocketPath(host) ? { path: host } : { host, port, family: family ?? 0 }),
-    ...(username && { username }),
-    ...(password && { password }),
-    ...(address.tls && { tls: settings.tls ?? {} }),
-    connectTimeout: settings.connectTimeoutMs,
-    commandTimeout: settings.timeoutMs,
-    disconnectTimeout: 0,
-    enableReadyCheck: false,
-    retryStrategy: () => null,
-  });
-  client.on('error', () => {});
-  try {
-    return (await client.pubsub('CHANNELS', `${BUS_CHANNELS}*`)) as string[];
-  } catch {
-    return undefined;
-  } finally {
-    client.disconnect();
-  }
+  const { listChannels } = await import('@ringway/redis');
+  return listChannels(address, settings, BUS_CHANNELS).catch(() => undefined);
 }
