@@ -112,6 +112,25 @@ it('does not share an untracked load of a row', async () => {
   expect(render).toHaveBeenCalledOnce();
 });
 
+describe.each([
+  ['it', (miss) => miss()],
+  ['a value that it read', (miss, cache) => cache.getOrLoad('list', () => miss().then(() => 'list'))],
+])('a page is fresh no longer than its row, though %s has missed the same entry', (_, through) => {
+  it.each(['before', 'after'])('%s the read', async (order) => {
+    const rig = createRig();
+    const cache = await rig.open();
+    await cache.set('row', 1, { ttl: 500 });
+    // The entry lacks this tag, so the call misses it.
+    const miss = () => through(async () => expect(await cache.get('row', { tags: ['t'] })).toBeUndefined(), cache);
+    const read = async () => expect(await cache.get('row')).toBe(1);
+    await cache.getOrLoad('page', async () => {
+      for (const step of order === 'before' ? [miss, read] : [read, miss]) await step();
+      return 'page';
+    });
+    expect((await rig.entry('page')).freshUntil).toBe(START + 500);
+  });
+});
+
 it('is fresh no longer than any row', async () => {
   const rig = createRig();
   await (await openShop(rig, { ttl: '1h', absentTtl: '1h' }, { ttl: 500 })).page();

@@ -36,8 +36,8 @@ interface Source extends Freshness {
 
 interface Dependency extends Token {
   readonly source: Source;
-  /** Whether it stands for a key on which a `get` missed. */
-  readonly isMiss: boolean;
+  /** Whether the loader read the key's value, missed the key, or got the token with something else. */
+  readonly via: 'read' | 'miss' | 'source';
 }
 
 /** What a value may be stored with. */
@@ -159,12 +159,12 @@ export class Dependencies {
   /** Any write of the key replaces or removes `held`. Values that depended on each other would take turns to load. */
   missed(key: string, held: Entry, since: number): void {
     if (held.marks().some((mark) => this.#isLoading(markKey(mark)))) this.leaveOut('ownKey');
-    else this.#add(TokenPrefix.entry + key, held.nonce, { ...TIMELESS, tokens: [], since }, true);
+    else this.#add(TokenPrefix.entry + key, held.nonce, { ...TIMELESS, tokens: [], since }, 'miss');
   }
 
   /** The loader fills a key that it has missed, and will depend on that value instead. Says whether it had missed it. */
   forgetMiss(key: string): boolean {
-    return this.#tokens?.get(key)?.isMiss === true && this.#tokens.delete(key);
+    return this.#tokens?.get(key)?.via === 'miss' && this.#tokens.delete(key);
   }
 
   /**
@@ -175,7 +175,7 @@ export class Dependencies {
     if (this.isStrict || !this.hasRead) return;
     for (const key of keys) {
       const known = this.#tokens?.get(key);
-      if (sets && known?.isMiss) continue;
+      if (sets && known?.via === 'miss') continue;
       if (this.#unfinished > 0) this.#overtaken = (this.#overtaken ?? new Map()).set(key, Infinity);
       if (known) this.#drop(key);
     }
@@ -248,11 +248,11 @@ export class Dependencies {
   #addTokensOf(source: Source): void {
     for (const { mark, value } of source.tokens) {
       const bare = isNamed(mark) ? mark : mark.slice(1);
-      this.#add(mark[0] === TokenPrefix.entry ? mark : TokenPrefix.inherited + bare, value, source);
+      this.#add(mark[0] === TokenPrefix.entry ? mark : TokenPrefix.inherited + bare, value, source, 'source');
     }
   }
 
-  #add(mark: string, value: string, source: Source, isMiss = false): void {
+  #add(mark: string, value: string, source: Source, via: Dependency['via'] = 'read'): void {
     if (!this.guarded || this.#guards) return;
     const key = markKey(mark);
     if ((this.#overtaken?.get(key) ?? 0) > source.since) return void this.#drop(key);
@@ -260,9 +260,9 @@ export class Dependencies {
     this.#tokens ??= new Map();
     const known = this.#tokens.get(key);
     if (known && known.value !== value) this.#noteReplaced(known.source);
-    else if (known && known.source.freshUntil >= source.freshUntil) return;
+    else if (known && !supersedes(source, via, known)) return;
     if (!known && this.#tokens.size >= MAX_DEPENDENCIES) this.leaveOut('tooMany');
-    else this.#tokens.set(key, { mark, value, source, isMiss });
+    else this.#tokens.set(key, { mark, value, source, via });
   }
 
   /** Two reads of a key have differed. That is no race if the first value was made from what the loader has changed. */
@@ -279,4 +279,13 @@ export class Dependencies {
     this.#changed = (this.#changed ?? new Set()).add(key);
     this.leaveOut('ownWrite');
   }
+}
+
+/**
+ * Of two sightings of one token the fresher counts, as after a `touch`. But only a read of the value itself tells how
+ * long that is fresh. A miss of the same entry has no lifetime, and would keep the loader's result fresh beyond it.
+ */
+function supersedes({ freshUntil }: Source, via: Dependency['via'], known: Dependency): boolean {
+  if ((via === 'read') !== (known.via === 'read')) return via === 'read';
+  return freshUntil > known.source.freshUntil;
 }
