@@ -50,6 +50,12 @@ export default {
     needs: [theme('shortLivedRow')],
     edits: [['core/src/cache/tags/dependencies.ts', 'Math.min(bounds.freshUntil, freshUntil)', 'Infinity']],
   },
+  'miss-keeps-a-rows-lifetime': {
+    family: 'page-races',
+    breaks: 'page fresher than its row',
+    needs: [theme('rowExpiresInRender')],
+    edits: [['core/src/cache/tags/dependencies.ts', "(via === 'read') !== (known.via === 'read')", 'false']],
+  },
   'unstored-row-is-unguarded': {
     family: 'page-races',
     breaks: OLD_PAGE,

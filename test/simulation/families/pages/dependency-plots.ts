@@ -123,6 +123,23 @@ export const shortLivedRow: Plot<Act> = (script, chance) => {
   script.repeat(900, 150, () => script.add(visit(R, { call: 'get' })));
 };
 
+/** A page reads a row in its last moments. When its list asks too, the row has expired but is still on its node. */
+export const rowExpiresInRender: Plot<Act> = (script, chance) => {
+  const { rows, list, page, visit } = stage(script, chance, { guards: ['trackReads'], rowTtlMs: 300 });
+  const [row] = rows;
+  const tracked = { space: 'lists', guard: 'trackReads', varies: false } as const;
+  const pages = [
+    { ...tracked, name: 'first', parts: [row], through: 'getOrLoad' },
+    { ...tracked, name: list, parts: [row], through: 'get' },
+    { ...tracked, name: page, parts: [row, list], through: 'getOrLoad' },
+  ];
+  script.set({ site: { ...script.setting.site, pages }, policy: { staleIfError: 2000, refreshAhead: false } });
+  script.add(visit(Q, { names: ['first'] }));
+  script.wait(290, 315);
+  script.add(visit(Q));
+  script.repeat(300, 100, () => script.add(visit(R, { call: 'get' })));
+};
+
 /** A caller that does not track its reads loads the page or its list, before or beside one that does. */
 export const untrackedLoad: Plot<Act> = (script, chance) => {
   const { page, list, visit, change, look } = stage(script, chance, { guards: ['trackReads'] });
