@@ -105,6 +105,9 @@ export function testSite(backend) {
         await a.act('revalidatePath', path);
         await a.read(path);
         await b.read(path);
+        // A page from the background may count as older than the revalidation. Only a later one can be served old.
+        const isShell = async () => (await a.visit(path)).headers.has('x-nextjs-postponed');
+        if (route.startsWith('static')) await expect.poll(isShell).toBe(false);
         await idle();
         const [release, before] = [row.hold(), row.loads];
         row.version++;
